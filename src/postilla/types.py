@@ -8,6 +8,8 @@ from typing import Any, Literal
 # "header" is a table's header row; "item" is a list item.
 BlockKind = Literal["heading", "paragraph", "item", "header", "row", "code"]
 FileStatus = Literal["indexed", "unchanged", "removed", "skipped", "failed"]
+# "unsure" shows passages that may answer; "chat" replies to what was no question.
+Outcome = Literal["sure", "unsure", "refused", "chat"]
 # Takes a line for the person waiting, such as "Downloading a model".
 Notify = Callable[[str], None]
 # Takes the number of documents done so far, and their total.
@@ -317,6 +319,7 @@ class Answer:
     timings_ms: Mapping[str, float] = field(default_factory=dict)
     conversation: str | None = None
     id: str | None = None  # names the answer in the log
+    outcome: Outcome = "refused"
 
     def __str__(self) -> str:
         return self.answer

@@ -176,6 +176,7 @@ def test_a_broken_stream_is_retried_only_while_nothing_is_shown(ask, start, llm)
     assert ask(Say(f"{WRONG} Taxis are", cut=True), TAXIS).answer == TAXIS
     stream = start(Say(f"{TAXIS} A receipt is", cut=True))
     assert shown_next(stream) == TAXIS
+    assert shown_next(stream) == "\n\n"
     with pytest.raises(NoUsableReply, match="cut short"):
         shown_next(stream)
     assert len(llm.requests) == 3

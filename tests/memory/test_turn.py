@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from postilla import Postilla
 from postilla.errors import NotFoundError, UsageError
 from postilla.memory.history import tokens_in, window
 from postilla.settings import Settings
@@ -40,9 +41,11 @@ def test_read_only_memory_is_used_and_not_written(open_people, people):
         reader.memory(ANN, "hr").add("I cycle")
 
 
-def test_a_plain_statement_is_noted_and_is_no_gap(people):
-    assert take_turn(people, "I moved to Lyon.")[0].answer == "Noted."
-    assert people.log(Asker("root", admin=True)).gaps() == []
+def test_a_plain_statement_is_noted_and_is_no_gap(app, home):
+    with Postilla(home, memory=True, memory_category="hr") as remembering:
+        answer = remembering.ask("I am vegetarian.")
+    assert (answer.answer, answer.outcome) == ("Noted.", "chat")
+    assert app.log(Asker("root", admin=True)).gaps() == []
 
 
 def test_a_secret_is_neither_remembered_nor_stored(people, home):

@@ -1,4 +1,5 @@
 from postilla.service.request import Request
+from postilla.service.turn import Turn
 from postilla.types import Answer, Asker
 
 ANN = Asker("ann")
@@ -6,19 +7,9 @@ ANN = Asker("ann")
 
 def take_turn(people, question, conversation=None, asker=ANN, reply="No rule.", history=()):
     """Returns the answer, and the request that the answering stage was handed."""
-    seen = []
-
-    def respond(request):
-        seen.append(request)
-        yield reply
-        return Answer(request.question, False, reply)
-
-    turn = people.turn(Request(question, asker, history=history), conversation, respond)
-    try:
-        while True:
-            next(turn)
-    except StopIteration as end:
-        return end.value, seen[0]
+    turn = Turn(people, Request(question, asker, history=history), conversation)
+    request = turn.context()
+    return turn.record(Answer(request.question, False, reply)), request
 
 
 def facts_for(people, question, **options):

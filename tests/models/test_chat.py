@@ -33,12 +33,8 @@ def chat(**settings):
 
 
 def streamed(model, tools=()):
-    pieces, stream = [], model.stream(HELLO, tools)
-    while True:
-        try:
-            pieces.append(next(stream))
-        except StopIteration as end:
-            return pieces, end.value
+    *pieces, reply = model.stream(HELLO, tools)
+    return pieces, reply
 
 
 def events(*deltas, end=b""):

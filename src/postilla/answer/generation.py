@@ -78,6 +78,8 @@ def generate(
             break
         except ModelError as error:
             if retries >= settings.llm_retries or not exchange.may_retry(error):
+                if exchange.written.supported:
+                    yield "\n\n"  # ends what was shown, before the quoted answer follows
                 raise NoUsableReply(str(error), exchange.tokens) from error
             if isinstance(error, ContextOverflowError):
                 sources = pack(hits, sum(estimate_tokens(s.text) for s in sources) / 2)
@@ -97,7 +99,7 @@ def generate(
     return Answer(
         question, True, written.text, "llm", tuple(written.citations), tuple(written.claims),
         notices=_notices(exchange), memories=tuple(facts), language=language, tokens=tokens,
-        timings_ms=timings,
+        timings_ms=timings, outcome="sure",
     )  # fmt: skip
 
 
@@ -163,12 +165,16 @@ class _Exchange:
         drafts = self._drafts = Drafts()
         with closing(self._chat.stream(messages, tools)) as stream:
             try:
-                while len(self.written.claims) + self.written.dropped < _MOST_SENTENCES:
-                    yield from self._show(drafts.add(next(stream)))
+                for event in stream:
+                    if isinstance(event, Reply):
+                        reply = event
+                        break
+                    yield from self._show(drafts.add(event))
                     yield ""  # lets a caller who has lost its client stop here
-                reply = Reply(drafts.text, estimated_usage(messages, drafts.text), truncated=True)
-            except StopIteration as end:
-                reply = end.value
+                    if len(self.written.claims) + self.written.dropped >= _MOST_SENTENCES:
+                        usage = estimated_usage(messages, drafts.text)
+                        reply = Reply(drafts.text, usage, truncated=True)
+                        break
             except ChatError:
                 self.tokens.update(estimated_usage(messages, drafts.text) if drafts.text else {})
                 raise

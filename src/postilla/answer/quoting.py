@@ -43,6 +43,7 @@ def quoted_answer(
         key_words=_key_words(inquiry, selection, readout),
         memories=tuple(dict.fromkeys(fact for pick in selection.picks for fact in pick.facts)),
         language=inquiry.language,
+        outcome="unsure" if caveat else "sure",
     )
 
 

@@ -5,6 +5,7 @@ _PHRASES = {
         "en": "The documents do not cover this question.",
         "it": "I documenti non rispondono a questa domanda.",
     },
+    "noted": {"en": "Noted.", "it": "Ne ho preso nota."},
     "nearest": {"en": "The nearest are:", "it": "I più vicini sono:"},
     "scenario": {
         "en": "If the details of your case do not matter, try the question without them.",

@@ -6,12 +6,13 @@ Only the model, the messages and the tools are sent. Reasoning models reject `te
 
 import os
 from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from time import sleep
 from typing import Any
 
 from postilla.errors import ModelError
-from postilla.models.chat_errors import ChatError, EmptyReplyError, explain, rejected_option
+from postilla.models.chat_errors import ChatError, explain, rejected_option
 from postilla.models.chat_reply import Reply, read_reply
 from postilla.settings import Settings
 from postilla.types import Tool
@@ -28,18 +29,14 @@ class Chat:
         self._rejected: set[str] = set()  # options that this endpoint turned out not to know
 
     def complete(self, messages: Sequence[Mapping[str, Any]]) -> Reply:
-        pieces = self._reply({"messages": list(messages)}, streamed=False)
-        while True:
-            try:
-                next(pieces)
-            except StopIteration as end:
-                reply: Reply = end.value
-                return reply
+        *_, reply = self._reply({"messages": list(messages)}, streamed=False)
+        assert isinstance(reply, Reply)
+        return reply
 
     def stream(
         self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Tool] = ()
-    ) -> Generator[str, None, Reply]:
-        """Yield the text as it comes and return the whole reply. Closing it hangs up.
+    ) -> Generator[str | Reply, None, None]:
+        """The text as it comes, then the whole reply. Closing it hangs up.
 
         A failure after the first piece is not retried, since that would repeat the text.
         """
@@ -52,19 +49,16 @@ class Chat:
             request["tools"] = [_declaration(tool) for tool in tools]
         return self._reply(request, streamed=True)
 
-    def _reply(self, request: dict[str, Any], streamed: bool) -> Generator[str, None, Reply]:
+    def _reply(self, request: dict[str, Any], streamed: bool) -> Generator[str | Reply, None, None]:
         retries, started = 0, False
         while True:
             sent = {name: value for name, value in request.items() if name not in self._rejected}
-            attempt = self._attempt(sent)
             try:
-                while True:
-                    piece = next(attempt)
-                    started = streamed
-                    yield piece
-            except StopIteration as end:
-                reply: Reply = end.value
-                return reply
+                with closing(self._attempt(sent)) as attempt:
+                    for event in attempt:
+                        started = streamed
+                        yield event
+                return
             except ChatError as error:
                 if option := rejected_option(error, sent):
                     self._rejected |= {option, "stream_options"} if option == "stream" else {option}
@@ -73,26 +67,21 @@ class Chat:
                 worthwhile = error.passing and not started and pause <= _LONGEST_PAUSE
                 if not worthwhile or retries >= self._settings.llm_retries:
                     raise
-            finally:
-                attempt.close()
             retries += 1
             sleep(pause)
 
-    def _attempt(self, request: dict[str, Any]) -> Generator[str, None, Reply]:
+    def _attempt(self, request: dict[str, Any]) -> Generator[str | Reply, None, None]:
         settings = self._settings
         try:
             create = self._client.chat.completions.with_streaming_response.create
             with create(model=settings.llm, **request) as response:
-                reply = yield from read_reply(
+                yield from read_reply(
                     response.iter_bytes(), request["messages"], settings.llm_timeout
                 )
         except ModelError:
             raise
         except Exception as error:  # the client lets its HTTP library's errors through
             raise explain(error, settings) from error
-        if not reply.text.strip() and not reply.tool_calls:
-            raise EmptyReplyError("The language model sent an empty reply.")
-        return reply
 
     @cached_property
     def _client(self) -> Any:

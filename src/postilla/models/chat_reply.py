@@ -6,12 +6,12 @@ can look alike, and it yields nothing when a server ignores the request to strea
 
 import json
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from postilla.models.chat_errors import ChatError, cut_short, reported, timed_out
+from postilla.models.chat_errors import ChatError, EmptyReplyError, cut_short, reported, timed_out
 
 _MAX_REPLY_CHARS = 20_000  # a small model may repeat itself for ever
 _MAX_TIMEOUTS = 10  # the whole reply, reasoning included, may take this many time-outs
@@ -45,7 +45,8 @@ def estimated_usage(messages: Sequence[Mapping[str, Any]], reply: str) -> dict[s
 
 def read_reply(
     body: Iterable[bytes], messages: Sequence[Mapping[str, Any]], timeout: float
-) -> Generator[str, None, Reply]:
+) -> Iterator[str | Reply]:
+    """The text piece by piece, then the whole reply."""
     text, finish = "", None
     usage: Mapping[str, Any] = {}
     calls: list[dict[str, Any]] = []
@@ -75,7 +76,9 @@ def read_reply(
         ToolCall(call["id"] or f"call_{number}", call["name"], call["arguments"])
         for number, call in enumerate(calls, 1)
     )
-    return Reply(text, tokens, tool_calls, truncated=finish == "length")
+    if not text.strip() and not tool_calls:
+        raise EmptyReplyError("The language model sent an empty reply.")
+    yield Reply(text, tokens, tool_calls, truncated=finish == "length")
 
 
 def _events(body: Iterable[bytes], timeout: float) -> Iterator[Mapping[str, Any]]:

@@ -8,12 +8,14 @@ from typing import IO, TYPE_CHECKING, Any, Self
 
 from postilla.errors import UsageError
 from postilla.retrieval.search import Stage
-from postilla.service import answering, browsing, searching
+from postilla.service import browsing, searching
+from postilla.service.ask import ask
 from postilla.service.askers import local_asker
 from postilla.service.parts import EmptyIndexError, Parts
 from postilla.service.people import People
 from postilla.service.request import Request
 from postilla.service.stopwatch import Stopwatch
+from postilla.service.turn import Turn
 from postilla.service.validation import (
     checked_filters,
     checked_history,
@@ -183,15 +185,7 @@ class Postilla:
         request = self._request(question, asker, history, filters)
         if not (self.settings.memory or self.settings.qdrant_url or self.settings.home.exists()):
             raise EmptyIndexError  # before the log makes a home out of a mistyped path
-        turn = self._people.turn(
-            request, conversation, lambda asked: answering.respond(self._parts, asked)
-        )
-
-        def pieces() -> Generator[str | Answer, None, None]:
-            answer = yield from turn
-            yield answer
-
-        return pieces()
+        return ask(self._parts, Turn(self._people, request, conversation))
 
     def verify(
         self,

@@ -10,7 +10,6 @@ from postilla.errors import StoreError, UsageError
 from postilla.memory import erasure
 from postilla.memory.log import Documents, Event, Log
 from postilla.memory.values import checked_name
-from postilla.service.request import Answering, Request
 from postilla.settings import Settings
 from postilla.store.database import Database
 from postilla.store.people_schema import open_people
@@ -50,17 +49,6 @@ class People:
         self._database: Database | None = None
         self._shelves: Shelves | None = None
         self._next_sweep = 0.0
-
-    def turn(
-        self, request: Request, conversation: str | None, respond: Callable[[Request], Answering]
-    ) -> Answering:
-        """Answer with history and memory, then store what should be kept."""
-        from postilla.service.turn import Turn
-
-        check_memory_settings(self.settings)
-        if conversation is not None:
-            checked_name(conversation, "conversation id")
-        return Turn(self, request, conversation).run(respond)
 
     def record_search(self, asker: Asker, hits: Hits) -> None:
         if self.settings.log:

@@ -1,12 +1,8 @@
 """One question on its way through the stages."""
 
-from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 
-from postilla.types import Answer, Asker, Fact, Filters, Hits, Message, Tool
-
-# Yields the answer's text piece by piece, and returns the whole answer.
-Answering = Generator[str, None, Answer]
+from postilla.types import Asker, Fact, Filters, Message, Tool
 
 
 @dataclass(frozen=True)
@@ -19,4 +15,3 @@ class Request:
     facts: tuple[Fact, ...] = ()
     tools: tuple[Tool, ...] = ()
     instructions: str = ""  # added to the language model's system prompt
-    on_search: Callable[[Hits], None] | None = None

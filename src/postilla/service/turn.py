@@ -4,7 +4,7 @@ None of the three may cost the asker an answer: when one fails, the answer carri
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,23 +13,25 @@ from postilla.errors import ModelError, PostillaError, StoreError
 from postilla.memory import history, prompts
 from postilla.memory.audiences import Audiences, audiences_of
 from postilla.memory.log import Event
-from postilla.memory.values import clip, new_id
-from postilla.service.request import Answering, Request
+from postilla.memory.values import checked_name, clip, new_id
+from postilla.service.people import People, check_memory_settings
+from postilla.service.request import Request
 from postilla.types import Answer, Hits
 
 if TYPE_CHECKING:
-    from postilla.service.people import People
     from postilla.service.turn_memory import TurnMemory
 
 _CITED = ("label", "source", "document", "section", "page", "quote")
-_NOTED = {"en": "Noted.", "it": "Ne ho preso nota."}
 
 
 class Turn:
-    def __init__(self, people: "People", request: Request, conversation: str | None) -> None:
+    def __init__(self, people: People, request: Request, conversation: str | None) -> None:
+        check_memory_settings(people.settings)
+        if conversation is not None:
+            checked_name(conversation, "conversation id")
         self._people = people
         self._settings = people.settings
-        self._asked = request
+        self._asked = self._request = request
         self._conversation = conversation if self._settings.history else None
         self._id = new_id()
         self._events = [Event("question", input=request.question)]
@@ -39,19 +41,55 @@ class Turn:
         self._memory: TurnMemory | None = None
         self._restricted = False
 
-    def run(self, respond: Callable[[Request], Answering]) -> Answering:
+    def context(self) -> Request:
+        """The question, with the earlier turns and the memories that bear on it."""
+        self._request = self._with_memory(self._with_history(self._asked))
+        return self._request
+
+    def only_tells(self) -> bool:
+        """Whether the message states a fact to remember, and asks nothing."""
+        return bool(self._memory and self._memory.is_only_told())
+
+    def searched(self, hits: Hits) -> None:
+        self._events.append(Event.of_search(hits))
+        self._groups |= {hit.document.id: hit.document.groups for hit in hits}
+
+    @contextmanager
+    def logging_failure(self) -> Iterator[None]:
         try:
-            request = self._with_memory(self._with_history(self._asked))
-            request = replace(request, on_search=self._searched)
-            if self._memory and self._memory.is_only_told():
-                answer = yield from self._acknowledged(respond(request))
-            else:
-                answer = yield from respond(request)
+            yield
         except (PostillaError, GeneratorExit) as error:
             self._events.append(Event("error", output=str(error) or "Stopped before the end."))
             self._write_log()
             raise
-        return self._finish(request, answer)
+
+    def record(self, answer: Answer) -> Answer:
+        """Learn, store and log. The answer comes back with its ids and notices."""
+        request = self._request
+        if answer.mode == "llm" or answer.tokens:
+            self._events.append(Event("model", "answer", self._settings.llm, tokens=answer.tokens))
+        if memory := self._memory:
+            with self._timed("memory"), self._despite("Nothing was remembered"):
+                memory.learn()
+            answer = replace(answer, memories=memory.used(request, answer))
+        answer = replace(
+            answer,
+            question=self._asked.question,
+            conversation=self._conversation,
+            id=self._id if self._settings.log else None,
+        )
+        audiences = audiences_of(answer, request.asker, self._groups)
+        if self._conversation:
+            with self._despite("This turn was not saved"):
+                self._store(self._conversation, answer, audiences)
+        self._events.append(self._answer_event(request, answer, audiences))
+        logged = self._write_log()
+        return replace(
+            answer,
+            id=answer.id if logged else None,
+            notices=(*answer.notices, *(memory.notices if memory else ()), *self._notices),
+            timings_ms={**answer.timings_ms, **self._timings},
+        )
 
     def _with_history(self, request: Request) -> Request:
         if not self._settings.history:
@@ -86,52 +124,6 @@ class Turn:
             request = self._memory.offloaded(request, self._conversation)
             return self._memory.recalled(request)
         return request
-
-    def _acknowledged(self, answering: Answering) -> Answering:
-        """A fact about oneself may call up a rule. If it does not, nothing was refused."""
-        pieces = []
-        try:
-            while True:
-                pieces.append(next(answering))
-        except StopIteration as end:
-            answer: Answer = end.value
-        if not answer.answered:
-            pieces = [_NOTED.get(answer.language, _NOTED["en"])]
-            answer = replace(answer, answer=pieces[0], nearest=(), claims=(), memories=())
-        yield from pieces
-        return answer
-
-    def _searched(self, hits: Hits) -> None:
-        self._events.append(Event.of_search(hits))
-        self._groups |= {hit.document.id: hit.document.groups for hit in hits}
-        if self._asked.on_search:
-            self._asked.on_search(hits)
-
-    def _finish(self, request: Request, answer: Answer) -> Answer:
-        if answer.mode == "llm" or answer.tokens:
-            self._events.append(Event("model", "answer", self._settings.llm, tokens=answer.tokens))
-        if memory := self._memory:
-            with self._timed("memory"), self._despite("Nothing was remembered"):
-                memory.learn()
-            answer = replace(answer, memories=memory.used(request, answer))
-        answer = replace(
-            answer,
-            question=self._asked.question,
-            conversation=self._conversation,
-            id=self._id if self._settings.log else None,
-        )
-        audiences = audiences_of(answer, request.asker, self._groups)
-        if self._conversation:
-            with self._despite("This turn was not saved"):
-                self._store(self._conversation, answer, audiences)
-        self._events.append(self._answer_event(request, answer, audiences))
-        logged = self._write_log()
-        return replace(
-            answer,
-            id=answer.id if logged else None,
-            notices=(*answer.notices, *(memory.notices if memory else ()), *self._notices),
-            timings_ms={**answer.timings_ms, **self._timings},
-        )
 
     def _store(self, conversation: str, answer: Answer, audiences: Audiences) -> None:
         conversations = self._people.conversations(self._asked.asker)
@@ -172,7 +164,6 @@ class Turn:
         if answer.confidence is not None:
             threshold = self._settings.refusal_threshold
             reason = f"(confidence {answer.confidence:.2f}, threshold {threshold:.2f}) "
-        noted = not answer.answered and answer.answer in _NOTED.values()
         # Administrators see this wording, and a rewrite may repeat what earlier answers quoted.
         wording = answer.question if self._restricted else request.standalone or answer.question
         return Event(
@@ -183,7 +174,7 @@ class Turn:
             tuple(sources),
             memories=tuple(fact.id for fact in answer.memories),
             audiences=audiences,
-            answered=None if noted else answer.answered,
+            answered=None if answer.outcome == "chat" else answer.answered,
         )
 
     def _write_log(self) -> bool:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from postilla.errors import PostillaError, UsageError
 from postilla.memory import prompts
@@ -16,12 +16,10 @@ from postilla.memory.records import Memory
 from postilla.memory.secrets import holds_secret
 from postilla.memory.topics import has
 from postilla.memory.values import clip, storable
+from postilla.service.people import People
 from postilla.service.request import Request
 from postilla.text.markers import escape_markers
 from postilla.types import Answer, Fact, Tool
-
-if TYPE_CHECKING:
-    from postilla.service.people import People
 
 # What the model is told, what may be stored in its place, and the records involved.
 Outcome = tuple[str, str, Sequence[Memory]]
@@ -30,7 +28,7 @@ _FOLLOW_UP = r"^\W*(?:and|but|what about|how about|e|ed|ma|invece)\b"
 
 
 class TurnMemory:
-    def __init__(self, people: "People", request: Request, source: str, events: list[Event]):
+    def __init__(self, people: People, request: Request, source: str, events: list[Event]):
         settings = people.settings
         self._people = people
         self._said = request.question

@@ -1,8 +1,7 @@
-"""Runs the stages of an answer: search, then refuse, quote or generate."""
+"""A question from start to end: context, search, judge, write, record."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,9 +13,10 @@ from postilla.answer.relevance import read_out, score_units
 from postilla.answer.selection import select
 from postilla.answer.wording import phrase
 from postilla.service.parts import Parts
-from postilla.service.request import Answering, Request
+from postilla.service.request import Request
 from postilla.service.searching import search
 from postilla.service.stopwatch import Stopwatch
+from postilla.service.turn import Turn
 from postilla.text.questions import asked_part, asks_for_fact
 from postilla.types import Answer, Hit, Inquiry, Match, Quoted
 
@@ -29,43 +29,29 @@ _UNREAD_DATE = re.compile("'(effective|expires)' was left unset")
 _GENERATION_LENIENCY = 0.5
 
 
-def respond(parts: Parts, request: Request) -> Answering:
-    watch = Stopwatch()
-    question = request.question
-    reads = not parts.chat and asks_for_fact(question) and asked_part(question) == question
-    hits, inquiry = search(parts, request, _HITS, "reranked", watch, ["reader"] if reads else [])
-    if request.on_search:
-        request.on_search(hits)
-    answer = None
-    if parts.chat:
-        answer = yield from _set_apart(_generated(parts, parts.chat, request, inquiry, hits))
-    if answer is None or not answer.answered:
-        answer = _without_generation(parts, request, inquiry, hits, answer)
-        text = Quoted(answer.answer)
-        text.key_words = answer.key_words
-        yield text
-    watch.lap("answer")
-    notices = (*answer.notices, *_source_notices(parts, answer))
-    return replace(
-        answer, notices=notices, timings_ms={**answer.timings_ms, **watch.milliseconds()}
-    )
-
-
-def _set_apart(generating: Answering) -> Answering:
-    """Ends the paragraph of a reply that broke off, before the quoted answer follows it."""
-    started = False
-    with closing(generating):
-        while True:
-            try:
-                piece = next(generating)
-            except StopIteration as stop:
-                answer: Answer = stop.value
-                break
-            started = started or bool(piece)
-            yield piece
-    if started and not answer.answered:
-        yield "\n\n"
-    return answer
+def ask(parts: Parts, turn: Turn) -> Generator[str | Answer, None, None]:
+    """The answer's text piece by piece, then the Answer."""
+    with turn.logging_failure():
+        request = turn.context()
+        watch, question = Stopwatch(), request.question
+        reads = not parts.chat and asks_for_fact(question) and asked_part(question) == question
+        hits, inquiry = search(parts, request, _HITS, "reranked", watch, ["reader"] * reads)
+        turn.searched(hits)
+        answer = None
+        if parts.chat:
+            answer = yield from _generated(parts, parts.chat, request, inquiry, hits)
+        if answer is None or not answer.answered:
+            answer = _without_generation(parts, request, inquiry, hits, answer)
+            if not answer.answered and turn.only_tells():
+                noted = phrase("noted", answer.language)
+                answer = replace(answer, answer=noted, outcome="chat", nearest=())
+            text = Quoted(answer.answer)
+            text.key_words = answer.key_words
+            yield text
+        watch.lap("answer")
+        notices = (*answer.notices, *_source_notices(parts, answer))
+    timings = {**answer.timings_ms, **watch.milliseconds()}
+    yield turn.record(replace(answer, notices=notices, timings_ms=timings))
 
 
 def _without_generation(
@@ -102,7 +88,7 @@ def _quoted(parts: Parts, request: Request, inquiry: Inquiry, hits: Sequence[Hit
 
 def _generated(
     parts: Parts, chat: "Chat", request: Request, inquiry: Inquiry, hits: Sequence[Hit]
-) -> Answering:
+) -> Generator[str, None, Answer]:
     from postilla.answer.generation import NoUsableReply, generate
 
     settings, models = parts.settings, parts.models()
