@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import onnx
 import torch
 
-from postilla.models import bert_graph, deberta_graph
+from postilla.models import bert_graph, deberta_graph, modernbert_graph
 from postilla.models.loading import CANNOT_CONVERT, CANNOT_LOAD, REASON_FILE
 from postilla.models.network import MODEL_FILE, TOKENIZER_FILE, Kind, OnnxNetwork
 from postilla.models.torch_network import TorchNetwork
@@ -42,9 +41,11 @@ def convert(original: TorchNetwork, kind: Kind, folder: Path) -> None:
     original.tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
     original.card.save(folder)
     if bert_graph.supports(model):
-        onnx.save(bert_graph.build(model, kind), folder / MODEL_FILE)
+        bert_graph.save(model, kind, folder / MODEL_FILE)
     elif deberta_graph.supports(model, kind):
-        deberta_graph.save(model.float(), folder / MODEL_FILE)  # some are published in 16 bits
+        deberta_graph.save(model, folder / MODEL_FILE)
+    elif modernbert_graph.supports(model, kind):
+        modernbert_graph.save(model, original.card.pooling, folder / MODEL_FILE)
     else:
         _trace(model, kind, original.card.uses_types, folder / MODEL_FILE)
     _check(original, OnnxNetwork(folder, kind), kind)

@@ -8,15 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto
-from onnx.external_data_helper import set_external_data
 
-from postilla.models.bert_graph import FUSED, Graph, array_of
+from postilla.models.bert_graph import BLOCK, FUSED, Graph, array_of
 
 _MAX_TOKENS = 512
-_BLOCK = 128
-_WORDS_FILE = "words.bin"
 
 
 def supports(model: Any, kind: str) -> bool:
@@ -29,7 +24,7 @@ def supports(model: Any, kind: str) -> bool:
         and getattr(config, "position_buckets", 0) > 0
         and set(config.pos_att_type) == {"c2p", "p2c"}
         and not (config.position_biased_input or config.type_vocab_size)
-        and config.hidden_size % _BLOCK == config.intermediate_size % _BLOCK == 0
+        and config.hidden_size % BLOCK == config.intermediate_size % BLOCK == 0
         and not getattr(config, "conv_kernel_size", 0)
     )
 
@@ -43,11 +38,7 @@ def save(model: Any, path: Path) -> None:
         hidden = graph.layer(layer, hidden, hidden)
     hidden = graph.layer(last, hidden, graph.first(hidden, axis=1))
     pooled = graph.node("Gelu", [graph.exact(model.pooler.dense, hidden)], domain=FUSED)
-    built = graph.finish(graph.exact(model.classifier, pooled))
-    # In a file of its own the word table is mapped, so only the rows in use take memory.
-    words = next(t for t in built.graph.initializer if t.data_type == TensorProto.INT8)
-    set_external_data(words, _WORDS_FILE)
-    onnx.save(built, path)
+    graph.save(graph.exact(model.classifier, pooled), path)
 
 
 class _DebertaGraph(Graph):
@@ -72,17 +63,7 @@ class _DebertaGraph(Graph):
         self._by_key = self._swapped(self._by_query)
 
     def embed(self, embeddings: Any) -> str:
-        table = array_of(embeddings.word_embeddings.weight)
-        scale = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-9) / 127
-        rows = self._gather(np.round(table / scale).astype(np.int8), "input_ids")
-        rows = self.node("Cast", [rows], to=TensorProto.FLOAT)
-        hidden = self.node("Mul", [rows, self._gather(scale, "input_ids")])
-        norm = embeddings.LayerNorm
-        inputs = [hidden, *(self.constant(array_of(p)) for p in (norm.weight, norm.bias))]
-        return self.node("LayerNormalization", inputs, epsilon=norm.eps)
-
-    def first(self, tensor: str, axis: int) -> str:
-        return self.node("Slice", [tensor, self._ints(0), self._ints(1), self._ints(axis)])
+        return self._scaled(embeddings.LayerNorm, self._words(embeddings.word_embeddings))
 
     def layer(self, layer: Any, hidden: str, wanted: str) -> str:
         heads = layer.attention.self
@@ -113,22 +94,10 @@ class _DebertaGraph(Graph):
         return self.node("GatherElements", [scores, buckets], axis=3)
 
     def _quantised(self, linear: Any, hidden: str) -> str:
-        """Inputs are scaled block by block: a few huge activations would ruin a shared scale."""
-        weight = array_of(linear.weight)
-        blocks = weight.reshape(len(weight), -1, _BLOCK)
-        scale = np.maximum(np.abs(blocks).max(axis=2, keepdims=True), 1e-9) / 127
-        rounded = (np.round(blocks / scale) + 128).astype(np.uint8)
-        inputs = [hidden, self.constant(rounded), self.constant(scale[..., 0]), "", ""]
-        return self.node(
-            "MatMulNBits", [*inputs, self.constant(array_of(linear.bias))], K=weight.shape[1],
-            N=len(weight), bits=8, block_size=_BLOCK, accuracy_level=4, domain=FUSED,
-        )  # fmt: skip
+        return self._blockwise(linear, hidden)
 
     def _swapped(self, tensor: str) -> str:
         return self.node("Transpose", [tensor], perm=[0, 1, 3, 2])
-
-    def _ints(self, *values: int) -> str:
-        return self.constant(np.array(values, np.int64))
 
 
 def _buckets(count: int, encoder: Any) -> np.ndarray:

@@ -30,10 +30,12 @@ class ModelNames:
 DEFAULTS = {
     "english": ModelNames("intfloat/e5-small-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"),
     "multilingual": ModelNames(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "ibm-granite/granite-embedding-97m-multilingual-r2",
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
     ),
 }
+# Claims are matched to sentences in another language on this model's scale of cosines.
+_PARAPHRASE_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def model_names(settings: Settings, family: str, embedder: str = "") -> ModelNames:
@@ -89,7 +91,7 @@ class Models:
 
     @property
     def multilingual_embedder(self) -> Embedder:
-        name = DEFAULTS["multilingual"].embedder
+        name = _PARAPHRASE_EMBEDDER
         if name == self.names.embedder:
             return self.embedder
         return self._once("multilingual", lambda: LocalEmbedder(self._load(name, "embedder")))

@@ -12,7 +12,7 @@ from tokenizers import Encoding, Tokenizer
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from transformers.utils import logging
 
-from postilla.models.network import Card, Kind
+from postilla.models.network import REVISIONS, Card, Kind
 
 _BATCH = 32
 _MAX_TOKENS = 512
@@ -24,20 +24,23 @@ class TorchNetwork:
         logging.disable_progress_bar()
         self._kind, self._device, self._lock = kind, device, threading.Lock()
         self.model: Any
+        source: dict[str, Any] = {"revision": REVISIONS.get(name), "local_files_only": offline}
         if kind == "embedder":
-            self.model = SentenceTransformer(name, device=device, local_files_only=offline)
+            self.model = SentenceTransformer(name, device=device, **source)
             tokenizer, limit = self.model.tokenizer, self.model.max_seq_length
             details = _embedder_details(name, self.model)
         elif kind == "cross-encoder":
-            encoder = CrossEncoder(name, device=device, local_files_only=offline)
+            encoder = CrossEncoder(name, device=device, **source)
             self.model, tokenizer, limit = encoder.model, encoder.tokenizer, encoder.max_seq_length
             labels = self.model.config.id2label
             details = {"labels": [labels[index].lower() for index in sorted(labels)]}
         else:
-            model = AutoModelForQuestionAnswering.from_pretrained(name, local_files_only=offline)
+            model = AutoModelForQuestionAnswering.from_pretrained(name, **source)
             self.model = model.to(device)
-            tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=offline)
+            tokenizer = AutoTokenizer.from_pretrained(name, **source)
             limit, details = _MAX_TOKENS, {}
+        if device == "cpu":  # some are published in 16 bits, which a CPU runs 20 times slower
+            self.model.float()
         self.model.eval()
         self._padding = tokenizer.pad_token_id or 0
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
