@@ -7,7 +7,7 @@ from typing import Literal
 from postilla.retrieval.fusion import Candidate
 from postilla.store.index import View
 from postilla.store.points import chunk_of, passage_number
-from postilla.text.passages import in_context
+from postilla.text.passages import in_context, with_file_name
 from postilla.types import Chunk, Document, Hit, Match
 
 Stage = Literal["keyword", "vector", "hybrid", "reranked"]
@@ -33,7 +33,8 @@ class Passage:
         return self.chunk.passages[passage_number(self.candidate.point)]
 
     def in_context(self) -> str:
-        return in_context(self.chunk, *self.bounds, self.document.title)
+        text = in_context(self.chunk, *self.bounds, self.document.title)
+        return with_file_name(text, self.document)
 
 
 def load_best(

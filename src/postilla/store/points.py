@@ -14,9 +14,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from postilla.store.records import Stored, chunk_to_json
-from postilla.text.passages import in_context
+from postilla.text.passages import file_name, in_context
 from postilla.text.terms import terms, words
-from postilla.types import Asker, Filters
+from postilla.types import Asker, Document, Filters
 
 DENSE, PASSAGE_TERMS, CHUNK_TERMS = "dense", "passage_terms", "chunk_terms"
 KEYWORD_FIELDS = ("tenant", "groups", "paths", "section_words", "id")
@@ -84,11 +84,11 @@ def points_of(stored: Stored) -> Iterator[Point]:
         text = f"{document.title}\n{chunk.spans[0].section}\n{opening}\n{chunk.text}"
         payload = {"id": document.id, "ordinal": ordinal, "section_words": _unique_words(sections)}
         payload |= {"document": asdict(document), "chunk": chunk_to_json(chunk)}
-        keywords = _bm25(text, document.language, CHUNK_TERMS)
+        keywords = _bm25(text, document, CHUNK_TERMS)
         yield Point(chunk_id, {CHUNK_TERMS: keywords}, shared | payload)
         for number, (start, end) in enumerate(chunk.passages, 1):
             text = in_context(chunk, start, end, document.title)
-            keywords = _bm25(text, document.language, PASSAGE_TERMS)
+            keywords = _bm25(text, document, PASSAGE_TERMS)
             section = {"section_words": _unique_words(chunk.excerpt(start, end).section)}
             named = {DENSE: next(vectors).tolist(), PASSAGE_TERMS: keywords}
             yield Point(chunk_id + number, named, shared | section)
@@ -150,8 +150,9 @@ def _unique_words(text: str) -> list[str]:
     return sorted(set(words(text)))
 
 
-def _bm25(text: str, language: str, name: str) -> Sparse:
+def _bm25(text: str, document: Document, name: str) -> Sparse:
     """BM25's weight for each term, without the IDF, which Qdrant applies at query time."""
-    counts = Counter(term_ids(terms(text, language)))
+    counts = Counter(term_ids(terms(text, document.language)))
+    counts |= Counter(term_ids(terms(file_name(document), document.language)))
     damping = _K1 * (1 - _B + _B * counts.total() / _MEAN_TERMS[name])
     return {term: count * (_K1 + 1) / (count + damping) for term, count in sorted(counts.items())}

@@ -1,7 +1,11 @@
 """A passage as the models read it: under its headings, with what its lines depend on."""
 
+import re
+from pathlib import PurePosixPath
+
 from postilla.text.sentences import sentence_spans
-from postilla.types import SECTION_SEPARATOR, Chunk, Excerpt
+from postilla.text.terms import terms
+from postilla.types import SECTION_SEPARATOR, Chunk, Document, Excerpt
 
 
 def lead_of(chunk: Chunk, place: int) -> Excerpt | None:
@@ -20,6 +24,22 @@ def lead_of(chunk: Chunk, place: int) -> Excerpt | None:
         if span.kind != own.kind:
             return None
     return chunk.opening
+
+
+def file_name(document: Document) -> str:
+    """Without its folder and its extension."""
+    return PurePosixPath(document.source).stem
+
+
+def with_file_name(text: str, document: Document) -> str:
+    """A text that begins with the title, under the file's name if that says more.
+
+    "Maternity Spain.md" may be titled "Policy", and name neither maternity nor Spain.
+    """
+    name = " ".join(word for word in re.split(r"[\W_]+", file_name(document)) if word.isalpha())
+    said = set(terms(text.partition("\n")[0], document.language))
+    adds = not said.issuperset(terms(name, document.language))
+    return f"{name}{SECTION_SEPARATOR}{text}" if adds else text
 
 
 def heading_path(title: str, section: str) -> str:
