@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from postilla.errors import NotFoundError, PostillaError, UsageError
     from postilla.service.app import Postilla
-    from postilla.types import Answer, Asker, Citation, Filters, Hit, IngestReport, Message, Verdict
+    from postilla.types import (
+        Answer,
+        Asker,
+        Citation,
+        Filters,
+        Hit,
+        IngestReport,
+        Link,
+        Message,
+        Verdict,
+    )
 
 __all__ = [
     "Answer",
@@ -18,6 +28,7 @@ __all__ = [
     "Filters",
     "Hit",
     "IngestReport",
+    "Link",
     "Message",
     "NotFoundError",
     "Postilla",

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 # "header" is a table's header row; "item" is a list item.
@@ -19,6 +19,23 @@ SECTION_SEPARATOR = " > "
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """Words of a document, and the http, https or mailto address that they lead to."""
+
+    text: str
+    url: str
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Anchor:
+    """A link's place in a text."""
+
+    start: int
+    end: int
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
 class Block:
     """One heading, paragraph, list item or table row, as a reader found it."""
 
@@ -26,6 +43,7 @@ class Block:
     text: str
     level: int = 0  # a heading's rank or an item's depth, from 1
     page: int | None = None  # page, slide or sheet, from 1
+    anchors: tuple[Anchor, ...] = ()  # offsets count from the block's start
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +67,11 @@ class Span:
     level: int
     page: int | None
     section: str
+    anchors: tuple[Anchor, ...] = ()  # never cut, so one may reach past the edge of a chunk
+
+    def within(self, start: int, end: int) -> "Span":
+        anchors = tuple(a for a in self.anchors if a.end > start and a.start < end)
+        return replace(self, start=max(self.start, start), end=min(self.end, end), anchors=anchors)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +100,7 @@ class Excerpt:
     end: int
     section: str = ""
     page: int | None = None
+    links: tuple[Link, ...] = ()  # in the order of the text
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,13 +121,19 @@ class Chunk:
         return self.start + len(self.text)
 
     def excerpt(self, start: int, end: int) -> Excerpt:
-        """The text between two offsets, with the section and page where its body begins."""
+        """The text between two offsets, with its links, and the section and page of its body."""
         inside = [span for span in self.spans if span.end > start and span.start < end]
         first = next(
             (span for span in inside if span.kind != "heading"), (inside or self.spans)[-1]
         )
         text = self.text[start - self.start : end - self.start]
-        return Excerpt(text, start, end, first.section, first.page)
+        # A set, because merged chunks hold the spans of their overlap twice.
+        anchors = {a for span in inside for a in span.anchors if a.end > start and a.start < end}
+        links = tuple(
+            Link(text[max(anchor.start - start, 0) : anchor.end - start], anchor.url)
+            for anchor in sorted(anchors)
+        )
+        return Excerpt(text, start, end, first.section, first.page, links)
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +208,13 @@ class Hit:
             return f"{self.chunk.opening.text}\n{self.chunk.text}"
         return self.chunk.text
 
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """The links in `text`, in its order."""
+        chunk = self.chunk
+        above = chunk.opening.links if chunk.opening and chunk.opens_in_table else ()
+        return above + chunk.excerpt(chunk.start, chunk.end).links
+
     def to_dict(self) -> dict[str, Any]:
         names = ("source", "title", "section", "page", "last_page", "date", "text", "score")
         return {name: getattr(self, name) for name in names} | {
@@ -186,6 +223,7 @@ class Hit:
             "start": self.chunk.start,
             "end": self.chunk.end,
             "ranks": dict(self.ranks),
+            "links": [asdict(link) for link in self.links],
         }
 
 
@@ -261,12 +299,13 @@ class Citation:
     start: int
     end: int
     effective: str | None = None
+    links: tuple[Link, ...] = ()  # those inside the quote, in its order
 
     @classmethod
     def of(cls, label: str, document: Document, quote: Excerpt) -> "Citation":
         return cls(
             label, document.source, document.title, quote.section, quote.page, quote.text,
-            document.root, document.id, quote.start, quote.end, document.effective,
+            document.root, document.id, quote.start, quote.end, document.effective, quote.links,
         )  # fmt: skip
 
 

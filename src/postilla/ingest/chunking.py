@@ -15,7 +15,7 @@ from itertools import pairwise
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 
 from postilla.text.sentences import sentence_spans
-from postilla.types import Chunk, Excerpt, Span
+from postilla.types import Chunk, Span
 
 MIN_WORDS, MAX_WORDS = 200, 500
 MIN_OVERLAP, MAX_OVERLAP = 0.1, 0.2
@@ -113,17 +113,14 @@ class _Sheet:
 
     def chunk(self, start: int, end: int, passages: Sequence[Range]) -> Chunk:
         first, last = bisect_right(self._span_ends, start), bisect_left(self._span_ends, end)
-        spans = tuple(
-            replace(span, start=max(span.start, start), end=min(span.end, end))
-            for span in self.spans[first : last + 1]
-        )
+        spans = tuple(span.within(start, end) for span in self.spans[first : last + 1])
         chunk = Chunk(self.text[start:end], start, spans, tuple(passages))
         if (lead := self._openings.get(first)) is None:
             return chunk
         left = lead.start
         if lead.kind != "header":
             left += sentence_spans(self._of(lead))[-1][0]
-        opening = Excerpt(self.text[left : lead.end], left, lead.end, lead.section, lead.page)
+        opening = Chunk(self._of(lead), lead.start, (lead,), ()).excerpt(left, lead.end)
         fits = self.words(left, lead.end) + self.words(start, end) <= MAX_WORDS
         return replace(chunk, opening=opening, opens_in_table=lead.kind == "header" and fits)
 

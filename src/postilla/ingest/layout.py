@@ -1,13 +1,15 @@
 """Joins a reader's blocks into the document's text, and notes where each block lies."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from postilla.types import SECTION_SEPARATOR, Block, Span
+from postilla.types import SECTION_SEPARATOR, Anchor, Block, Span
 
 _CLAUSE_NUMBER = re.compile(r"\d+(\.\d+)+")
 # Encoded data or text without spaces would be one "word" that no chunk size could bound.
 _ENDLESS_WORD = re.compile(r"(?<!\S)\S{1000,}")
+_PIECE_CHARS = 100
 _MAX_HEADING_CHARS = 200
 
 
@@ -28,13 +30,31 @@ def lay_out(blocks: Sequence[Block], title: str) -> tuple[str, list[Span]]:
         pieces += [gap, text]
         start, length = length + len(gap), length + len(gap) + len(text)
         section = _section(headings, block, title)
-        spans.append(Span(block.kind, start, length, block.level, block.page, section))
+        anchors = _anchors(block, start) if block.anchors else ()
+        spans.append(Span(block.kind, start, length, block.level, block.page, section, anchors))
         previous = block
     return "".join(pieces), spans
 
 
 def _broken_up(word: re.Match[str]) -> str:
-    return " ".join(re.findall(r".{1,100}", word.group()))
+    return " ".join(re.findall(rf".{{1,{_PIECE_CHARS}}}", word.group()))
+
+
+def _anchors(block: Block, start: int) -> tuple[Anchor, ...]:
+    """The block's anchors as offsets into the document, past the spaces put into endless words."""
+    spaces = [
+        place
+        for word in _ENDLESS_WORD.finditer(block.text)
+        for place in range(word.start() + _PIECE_CHARS, word.end(), _PIECE_CHARS)
+    ]
+    return tuple(
+        Anchor(
+            start + anchor.start + bisect_right(spaces, anchor.start),
+            start + anchor.end + bisect_left(spaces, anchor.end),
+            anchor.url,
+        )
+        for anchor in block.anchors
+    )
 
 
 def _continues(previous: Block, block: Block) -> bool:

@@ -17,7 +17,7 @@ from typing import IO, Any, Self
 from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import MEGABYTE, Limits
 from postilla.ingest.readers.registry import read
-from postilla.types import Block, Reading
+from postilla.types import Anchor, Block, Reading
 
 # Small files of these kinds cost less to read than the child costs to start.
 _PLAIN_SUFFIXES = (".md", ".markdown", ".txt")
@@ -61,7 +61,10 @@ class ReaderProcess:
             raise
         if "error" in reply:
             raise UnreadableFileError(reply["error"])
-        blocks = tuple(Block(*fields) for fields in reply["blocks"])
+        blocks = tuple(
+            Block(kind, text, level, page, tuple(Anchor(*anchor) for anchor in anchors))
+            for kind, text, level, page, anchors in reply["blocks"]
+        )
         return Reading(blocks, reply["title"], reply["metadata"], tuple(reply["warnings"]))
 
 
@@ -186,7 +189,10 @@ def _reply(path: Path, limits: Limits) -> dict[str, Any]:
     except UnreadableFileError as error:
         return {"error": str(error)}
     return {
-        "blocks": [(block.kind, block.text, block.level, block.page) for block in reading.blocks],
+        "blocks": [
+            (b.kind, b.text, b.level, b.page, [(a.start, a.end, a.url) for a in b.anchors])
+            for b in reading.blocks
+        ],
         "title": reading.title,
         "metadata": dict(reading.metadata),
         "warnings": reading.warnings,

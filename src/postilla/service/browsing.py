@@ -34,7 +34,8 @@ def document(parts: Parts, asker: Asker, name: str) -> tuple[Document, str, tupl
             if span.start >= length:
                 spans.append(span)
             elif span.end > length:
-                spans[-1] = replace(spans[-1], end=span.end)
+                anchors = tuple(sorted({*spans[-1].anchors, *span.anchors}))
+                spans[-1] = replace(spans[-1], end=span.end, anchors=anchors)
         length = chunk.end
     return chunks[-1][0], "".join(pieces), tuple(spans)
 

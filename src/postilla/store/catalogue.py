@@ -19,6 +19,8 @@ from postilla.store.records import (
     Manifest,
     Prepared,
     Stored,
+    block_from_json,
+    block_to_json,
     chunk_from_json,
     chunk_to_json,
     document_from_json,
@@ -96,7 +98,7 @@ class Catalogue:
                     bool(document.supersedes),
                 ],
             ).lastrowid
-            blocks = _packed([flat(block) for block in prepared.blocks])
+            blocks = _packed([block_to_json(block) for block in prepared.blocks])
             chunks = _packed([chunk_to_json(chunk) for chunk in prepared.chunks])
             db.execute(
                 "INSERT INTO contents VALUES (?, ?, ?, ?)",
@@ -187,7 +189,7 @@ class Catalogue:
         if not rows:
             return None
         document, blocks, heading = rows[0]
-        read = [Block(*block) for block in _unpacked(blocks)]
+        read = [block_from_json(block) for block in _unpacked(blocks)]
         return document_from_json(json.loads(document)), read, heading
 
     def language_counts(self) -> dict[str, int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from postilla.errors import StoreError
-from postilla.types import Block, Chunk, Document, Excerpt, Span
+from postilla.types import Anchor, Block, Chunk, Document, Excerpt, Link, Span
 
 # Raise it when points, terms or chunks change meaning; stored blocks are then indexed afresh.
 INDEX_FORMAT = 1
@@ -102,26 +102,48 @@ def document_from_json(values: Mapping[str, Any]) -> Document:
     return Document(**{**values, **lists})
 
 
+# Anchors and links trail the other fields of their list, so format 1 reads as having none.
+def block_to_json(block: Block) -> list[Any]:
+    return [block.kind, block.text, block.level, block.page, *map(flat, block.anchors)]
+
+
+def block_from_json(values: Sequence[Any]) -> Block:
+    kind, text, level, page, *anchors = values
+    return Block(kind, text, level, page, _anchors(anchors))
+
+
 def chunk_to_json(chunk: Chunk) -> dict[str, Any]:
     sections = list(dict.fromkeys(span.section for span in chunk.spans))
     return {
         "text": chunk.text,
         "start": chunk.start,
         "sections": sections,
-        "spans": [[*flat(span)[:-1], sections.index(span.section)] for span in chunk.spans],
+        "spans": [
+            [*flat(span)[:-2], sections.index(span.section), *map(flat, span.anchors)]
+            for span in chunk.spans
+        ],
         "passages": [list(passage) for passage in chunk.passages],
-        "opening": chunk.opening and flat(chunk.opening),
+        "opening": chunk.opening and [*flat(chunk.opening)[:-1], *map(flat, chunk.opening.links)],
         "opens_in_table": chunk.opens_in_table,
     }
 
 
 def chunk_from_json(values: Mapping[str, Any]) -> Chunk:
     spans = tuple(
-        Span(kind, start, end, level, page, values["sections"][section])
-        for kind, start, end, level, page, section in values["spans"]
+        Span(kind, start, end, level, page, values["sections"][section], _anchors(anchors))
+        for kind, start, end, level, page, section, *anchors in values["spans"]
     )
     passages = tuple((start, end) for start, end in values["passages"])
-    opening = Excerpt(*values["opening"]) if values["opening"] else None
+    opening = _excerpt(values["opening"]) if values["opening"] else None
     return Chunk(
         values["text"], values["start"], spans, passages, opening, values["opens_in_table"]
     )
+
+
+def _anchors(values: Sequence[Any]) -> tuple[Anchor, ...]:
+    return tuple(Anchor(*anchor) for anchor in values)
+
+
+def _excerpt(values: Sequence[Any]) -> Excerpt:
+    text, start, end, section, page, *links = values
+    return Excerpt(text, start, end, section, page, tuple(Link(*link) for link in links))

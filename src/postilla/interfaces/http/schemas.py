@@ -9,7 +9,7 @@ from postilla.memory.conversations import Conversation
 from postilla.memory.feedback import Gap
 from postilla.memory.log import Record
 from postilla.memory.records import Memory
-from postilla.types import Document, FileReport, Filters, Span
+from postilla.types import Document, FileReport, Filters, Link, Span
 
 Question = Annotated[str, Field(min_length=1, examples=["Can I expense a taxi?"])]
 
@@ -96,6 +96,7 @@ class Found(BaseModel):
     end: int
     score: float
     ranks: dict[str, int]
+    links: list[Link]
 
 
 class Results(BaseModel):
