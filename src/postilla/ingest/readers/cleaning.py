@@ -33,14 +33,18 @@ def clean(text: str) -> str:
 def clean_blocks(blocks: Iterable[Block]) -> tuple[Block, ...]:
     kept = []
     for block in blocks:
-        if block.kind == "code":
-            lines = _visible(block.text).expandtabs(4).splitlines()
-            text = "\n".join(line.rstrip() for line in lines).strip()
-        else:
-            text = clean(block.text)
+        text = clean_text(block)
         if text.strip("| "):
-            kept.append(Block(block.kind, text, block.level, block.page))
+            # A block that has anchors is clean already, so they stay in place.
+            kept.append(Block(block.kind, text, block.level, block.page, block.anchors))
     return tuple(kept)
+
+
+def clean_text(block: Block) -> str:
+    if block.kind != "code":
+        return clean(block.text)
+    lines = _visible(block.text).expandtabs(4).splitlines()
+    return "\n".join(line.rstrip() for line in lines).strip()
 
 
 def believable_title(title: str | None) -> str | None:

@@ -12,9 +12,11 @@ from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers import registry
 from postilla.ingest.readers.cleaning import clean, superscript
+from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.package import Element, Package, local_name
 from postilla.ingest.readers.prose import BULLET, heading_level, is_clause
 from postilla.ingest.readers.tables import MAX_COLUMNS, nested_table_blocks
+from postilla.ingest.readers.word_links import mark_links
 from postilla.ingest.readers.word_styles import Numbering, Styles, W, is_on, value
 from postilla.types import Block, Reading
 
@@ -34,8 +36,14 @@ def read(data: bytes, limits: Limits) -> Reading:
     body = package.xml(main).find(W + "body")
     if body is None:
         raise ValueError("it has no document inside")
-    walker = _Walker(package, package.related(main), limits)
+    related, marks = package.related(main), Marks()
+    notes = {kind: package.xml(related.get(f"{kind}s")) for kind in ("footnote", "endnote")}
+    walker = _Walker(package, related, notes, limits)
     blocks = walker.blocks(body)
+    mark_links(body, package.targets(main), marks)
+    for kind, root in notes.items():
+        mark_links(root, package.targets(related.get(f"{kind}s", "")), marks)
+    blocks = marks.placed(blocks, lambda: _Walker(package, related, notes, limits).blocks(body))
     if any(block.kind == "heading" and block.level == _TITLE_LEVEL for block in blocks):
         blocks = [replace(b, level=b.level + 1) if b.kind == "heading" else b for b in blocks]
     title = package.xml("docProps/core.xml").findtext("{*}title")
@@ -53,15 +61,17 @@ class _Line:
 
 
 class _Walker:
-    def __init__(self, package: Package, related: dict[str, str], limits: Limits) -> None:
+    def __init__(
+        self, package: Package, related: dict[str, str], notes: dict[str, Element], limits: Limits
+    ) -> None:
         self.warnings: list[str] = []
         self._package, self._related, self._limits = package, related, limits
         self._styles = Styles(package.xml(related.get("styles")))
         self._numbering = Numbering(package.xml(related.get("numbering")), self._styles)
         self._notes = {
             (f"{kind}Reference", note.get(W + "id")): note
-            for kind in ("footnote", "endnote")
-            for note in package.xml(related.get(f"{kind}s"))
+            for kind, root in notes.items()
+            for note in root
         }
         self._notes_seen = 0
         self._styled_level = 0  # of the last heading that had a heading's style

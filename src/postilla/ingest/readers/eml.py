@@ -13,12 +13,15 @@ from postilla.ingest.readers import registry
 from postilla.ingest.readers.cleaning import clean
 from postilla.ingest.readers.front_matter import ACCESS_KEYS
 from postilla.ingest.readers.html import read_page
+from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.text import text_blocks
 from postilla.text.decoding import decode
 from postilla.types import Block, Reading
 
 _QUOTE_MARKS = re.compile(r"(?m)^(> ?)+")
 _LINK_TARGET = re.compile(r"<(https?|mailto):[^<>\s]+>|\[cid:[^\]]+\]")
+# Mail programs write a link as its words, then its target. Where the words begin is not shown.
+_LAST_LINKED_WORD = re.compile(r"(?<![^\s>])([^\s<>]+)(?= ?\n?<((?:https?|mailto):[^<>\s]+)>)")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 
 
@@ -49,6 +52,14 @@ def _under(heading: str, blocks: list[Block]) -> list[Block]:
     # A mail has no pages, and an attachment's would be taken for the mail's.
     inner = [replace(b, level=b.level + (b.kind == "heading"), page=None) for b in blocks]
     return [Block("heading", heading, 1), *inner] if inner else []
+
+
+def _plain_body(part: Any, text: str) -> list[Block]:
+    text = _LINK_TARGET.sub("", text)
+    if str(part.get_param("format")).lower() == "flowed":
+        space = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+        text = re.sub(r"(?<!^--) \n(?=.)", space, text, flags=re.MULTILINE)
+    return text_blocks(text)
 
 
 @dataclass(slots=True)
@@ -87,11 +98,9 @@ class _Mail:
     def _body(self, part: Any, text: str) -> list[Block]:
         if part.get_content_subtype() == "html":
             return list(read_page(text, self.limits).blocks)
-        text = _LINK_TARGET.sub("", _QUOTE_MARKS.sub("", text))
-        if str(part.get_param("format")).lower() == "flowed":
-            space = "" if str(part.get_param("delsp")).lower() == "yes" else " "
-            text = re.sub(r"(?<!^--) \n(?=.)", space, text, flags=re.MULTILINE)
-        return text_blocks(text)
+        text, marks = _QUOTE_MARKS.sub("", text), Marks()
+        marked = _LAST_LINKED_WORD.sub(lambda link: marks.around(link[1], link[2]), text)
+        return marks.placed(_plain_body(part, text), lambda: _plain_body(part, marked))
 
     def _attachment(self, part: Any, data: bytes, depth: int) -> list[Block]:
         name = clean(part.get_filename() or "")

@@ -3,7 +3,7 @@
 import re
 
 from postilla.ingest.limits import Limits
-from postilla.ingest.readers.html_blocks import blocks_of, parse_html
+from postilla.ingest.readers.html_blocks import linked_blocks, parse_html
 from postilla.ingest.readers.package import Element
 from postilla.text.decoding import decode
 from postilla.types import Reading
@@ -30,7 +30,7 @@ def read_page(html: str, limits: Limits) -> Reading:
     title = root.findtext("head/title")
     for element in [element for element in root.iter() if _is_chrome(element)]:
         element.clear(keep_tail=True)
-    return Reading(tuple(blocks_of(root, limits)), title)
+    return Reading(tuple(linked_blocks(root, limits)), title)
 
 
 def _is_chrome(element: Element) -> bool:

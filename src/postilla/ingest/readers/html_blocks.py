@@ -8,6 +8,7 @@ from lxml import etree
 from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cleaning import superscript
+from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.numbering import format_number
 from postilla.ingest.readers.package import Element, check_depth
 from postilla.ingest.readers.tables import Cells, table_blocks
@@ -47,6 +48,14 @@ def parse_html(html: str, limits: Limits) -> Element:
     etree.strip_tags(root, "font")  # old pages leave hundreds of them open
     check_depth(root, limits)
     return root
+
+
+def linked_blocks(root: Element, limits: Limits) -> list[Block]:
+    """The blocks with their links. It leaves marks in the tree."""
+    blocks, marks = blocks_of(root, limits), Marks()
+    for link in reversed(list(root.iter("a"))):
+        marks.inside(link, link.get("href"))
+    return marks.placed(blocks, lambda: blocks_of(root, limits))
 
 
 def blocks_of(element: Element, limits: Limits) -> list[Block]:

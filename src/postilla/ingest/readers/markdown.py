@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.front_matter import split_front_matter
-from postilla.ingest.readers.html_blocks import blocks_of, parse_html
+from postilla.ingest.readers.html_blocks import linked_blocks, parse_html
 from postilla.text.decoding import decode
 from postilla.types import Reading
 
@@ -41,7 +41,7 @@ def read(data: bytes, limits: Limits) -> Reading:
         limits.check_nesting(token.level)
         _adapt(token)
     html = parser.renderer.render(tokens, parser.options, {})
-    blocks = blocks_of(parse_html(html, limits), limits)
+    blocks = linked_blocks(parse_html(html, limits), limits)
     return Reading(tuple(blocks), front.title, front.metadata, front.warnings)
 
 

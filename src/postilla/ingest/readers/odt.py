@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cleaning import clean, superscript
+from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.numbering import format_number
 from postilla.ingest.readers.package import Element, Package, local_name, needs_password
 from postilla.ingest.readers.prose import is_clause
@@ -26,7 +27,11 @@ def read(data: bytes, limits: Limits) -> Reading:
     body = content.find("{*}body/{*}text")
     if body is None:
         raise ValueError("it has no text document inside")
-    blocks = _Walker([package.xml("styles.xml"), content], limits).blocks(body)
+    roots, marks = [package.xml("styles.xml"), content], Marks()
+    blocks = _Walker(roots, limits).blocks(body)
+    for link in reversed(list(body.iter("{*}a"))):
+        marks.inside(link, _get(link, "href"))
+    blocks = marks.placed(blocks, lambda: _Walker(roots, limits).blocks(body))
     if any(block.kind == "heading" and block.level == 0 for block in blocks):
         blocks = [replace(b, level=b.level + 1) if b.kind == "heading" else b for b in blocks]
     return Reading(tuple(blocks), package.xml("meta.xml").findtext("{*}meta/{*}title"))

@@ -52,12 +52,20 @@ class Package:
 
     def related(self, part: str) -> dict[str, str]:
         """The parts that `part` refers to, both by relationship id and by kind ("styles")."""
-        folder, name = posixpath.split(part)
+        folder = posixpath.dirname(part)
         found = {}
-        for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels")):
+        for link in self._relationships(part):
             target = posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
             found[link.get("Id")] = found[link.get("Type", "").rpartition("/")[2]] = target
         return found
+
+    def targets(self, part: str) -> dict[str, str]:
+        """Where the relationships of `part` lead, as written, by id."""
+        return {link.get("Id"): link.get("Target", "") for link in self._relationships(part)}
+
+    def _relationships(self, part: str) -> Element:
+        folder, name = posixpath.split(part)
+        return self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
 
 
 def parse_xml(data: bytes, limits: Limits) -> Element:
@@ -85,6 +93,11 @@ def check_depth(root: Element, limits: Limits) -> None:
 
 def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
+
+
+def relationship_id(element: Element) -> str:
+    """Strict files and transitional ones keep it in different namespaces."""
+    return next((value for key, value in element.items() if key.endswith("relationships}id")), "")
 
 
 def needs_password() -> UnreadableFileError:

@@ -11,6 +11,8 @@ from pptx.shapes.group import GroupShape
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cell_formats import displayed
 from postilla.ingest.readers.cleaning import clean, superscript
+from postilla.ingest.readers.drawing_links import mark_links
+from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.numbering import format_number
 from postilla.ingest.readers.package import Element, Package, local_name, parse_xml
 from postilla.ingest.readers.prose import heading_level, is_clause
@@ -31,9 +33,17 @@ def read(data: bytes, limits: Limits) -> Reading:
         if slide.element.get("show") in ("0", "false"):
             hidden.append(str(number))
         else:
-            blocks += [replace(block, page=number) for block in _slide(slide, limits)]
+            blocks += [replace(block, page=number) for block in _linked_slide(slide, limits)]
     warning = f"Hidden slides were not read: {', '.join(hidden)}. Unhide them to include them."
     return Reading(tuple(blocks), deck.core_properties.title, warnings=(warning,) if hidden else ())
+
+
+def _linked_slide(slide: Any, limits: Limits) -> list[Block]:
+    blocks, marks = _slide(slide, limits), Marks()
+    for page in (slide, slide.notes_slide) if slide.has_notes_slide else (slide,):
+        targets = {key: link.target_ref for key, link in page.part.rels.items() if link.is_external}
+        mark_links(page.element, targets, marks)
+    return marks.placed(blocks, lambda: _slide(slide, limits))
 
 
 def _slide(slide: Any, limits: Limits) -> list[Block]:

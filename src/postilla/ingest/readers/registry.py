@@ -6,6 +6,7 @@ from importlib import import_module
 from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cleaning import believable_title, clean, clean_blocks
+from postilla.ingest.readers.links import with_written_links
 from postilla.types import Reading
 
 # Each suffix's module, which is imported on first use, and the format's name in messages.
@@ -63,9 +64,8 @@ def read(name: str, data: bytes, limits: Limits) -> Reading:
     except Exception as error:  # parsers raise anything at all on damaged input
         raise UnreadableFileError(_explain(error, label)) from error
     limits.check_characters(sum(len(block.text) for block in reading.blocks))
-    return replace(
-        reading, blocks=clean_blocks(reading.blocks), title=believable_title(reading.title)
-    )
+    blocks = tuple(map(with_written_links, clean_blocks(reading.blocks)))
+    return replace(reading, blocks=blocks, title=believable_title(reading.title))
 
 
 def _explain(error: Exception, label: str) -> str:

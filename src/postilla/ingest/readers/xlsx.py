@@ -11,7 +11,10 @@ from openpyxl.utils.escape import unescape
 
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cell_formats import displayed
-from postilla.ingest.readers.package import Package
+from postilla.ingest.readers.drawing_links import mark_links
+from postilla.ingest.readers.links import Marks
+from postilla.ingest.readers.package import Element, Package
+from postilla.ingest.readers.sheet_links import cell_targets, sheet_parts
 from postilla.ingest.readers.tables import Cells, is_figure, table_blocks
 from postilla.types import Block, Reading
 
@@ -27,11 +30,12 @@ def read(data: bytes, limits: Limits) -> Reading:
     limits.check_pages(len(book.worksheets), "sheets")
     blocks: list[Block] = []
     notes = []
+    parts = sheet_parts(package)
     for sheet in book.worksheets:
         page = book.sheetnames.index(sheet.title) + 1
         if sheet.sheet_state != "visible":
             notes.append(f"Sheet {page} is hidden and was not read. Unhide it to include it.")
-        elif found := _sheet(sheet, page, limits) + _text_boxes(package, sheet, page):
+        elif found := _linked_sheet(package, parts.get(sheet.title), sheet, page, limits):
             blocks += [Block("heading", sheet.title, 1, page), *found]
     sheets = (name for name in package.names if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name))
     if any(_UNCALCULATED.search(package.data(name)) for name in sheets):
@@ -39,15 +43,41 @@ def read(data: bytes, limits: Limits) -> Reading:
     return Reading(tuple(blocks), book.properties.title, warnings=tuple(notes))
 
 
-def _sheet(sheet: Any, page: int, limits: Limits) -> list[Block]:
+def _linked_sheet(
+    package: Package, part: str | None, sheet: Any, page: int, limits: Limits
+) -> list[Block]:
+    names = [link.target for link in sheet._rels if link.Type.endswith("/drawing")]
+    drawings, marks = [package.xml(name) for name in names], Marks()
+    texts = _texts(sheet)
+
+    def walk() -> list[Block]:
+        return _sheet(sheet, texts, page, limits) + _text_boxes(drawings, page)
+
+    blocks = walk()
+    for place, target in cell_targets(package, part, sheet).items():
+        if place in texts:
+            texts[place] = marks.around(texts[place], target)
+    for name, drawing in zip(names, drawings, strict=True):
+        mark_links(drawing, package.targets(name), marks)
+    return marks.placed(blocks, walk)
+
+
+def _texts(sheet: Any) -> dict[tuple[int, int], str]:
+    # iter_rows would create every cell up to the last formatted one, which can be billions.
+    return {
+        place: text
+        for place, cell in sheet._cells.items()
+        if (text := unescape(displayed(cell.value, cell.number_format)).strip())
+    }
+
+
+def _sheet(sheet: Any, texts: dict[tuple[int, int], str], page: int, limits: Limits) -> list[Block]:
     rows: Sheet = defaultdict(dict)
     plain: set[int] = set()  # rows with a cell that is not bold
-    # iter_rows would create every cell up to the last formatted one, which can be billions.
-    for (row, column), cell in sheet._cells.items():
-        if text := unescape(displayed(cell.value, cell.number_format)).strip():
-            rows[row][column] = text
-            if row not in plain and not cell.font.b:
-                plain.add(row)
+    for (row, column), text in texts.items():
+        rows[row][column] = text
+        if row not in plain and not sheet._cells[row, column].font.b:
+            plain.add(row)
     columns = sorted({column for cells in rows.values() for column in cells})
     limits.check_characters(len(rows) * len(columns))
     for merged in sheet.merged_cells.ranges:
@@ -75,12 +105,11 @@ def _opens_table(rows: Sheet, row: int, plain: set[int], above: list[Cells]) -> 
     return header not in plain or any(map(is_figure, above[-1]))
 
 
-def _text_boxes(package: Package, sheet: Any, page: int) -> list[Block]:
-    drawings = [link.target for link in sheet._rels if link.Type.endswith("/drawing")]
+def _text_boxes(drawings: list[Element], page: int) -> list[Block]:
     return [
         Block("paragraph", text, page=page)
-        for name in drawings
-        for paragraph in package.xml(name).iter("{*}p")
+        for drawing in drawings
+        for paragraph in drawing.iter("{*}p")
         if (
             text := "".join(
                 run.findtext("{*}t") or " " * run.tag.endswith("}br") for run in paragraph

@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ import pypdfium2.raw as pdfium
 from postilla.ingest.readers.pdf import ocr
 from postilla.ingest.readers.pdf.drawing import (
     Box,
+    Drawing,
     Point,
     bullets_of,
     drawing_of,
@@ -26,6 +28,9 @@ _GARBLED = re.compile(
 )
 _LEADER = re.compile(r"\.{4,}$|^\.{4,}|^\.\.$")  # dots that guide the eye to the next column
 _LINE_END_HYPHENS = (0x02, 0xAD, 0xFFFE)
+
+# Writes a word, given each of its letters with that letter's index on the page.
+Spell = Callable[[dict[int, str]], str]
 
 
 def positioned_pages(pdf: Any) -> list[Page]:
@@ -46,9 +51,10 @@ def _page(pdf: Any, index: int) -> Page:
         page.close()
 
 
-def _read(page: Any, number: int) -> Page:
+def drawn_page(page: Any, textpage: Any, number: int, spell: Spell) -> tuple[Page, Drawing]:
+    """The page as its own letters and lines show it, without OCR."""
     box = page.get_bbox()
-    by_turn = _words(page.get_textpage(), box)
+    by_turn = _words(textpage, box, spell)
     turn = max(by_turn, key=lambda t: sum(len(word.text) for word in by_turn[t]), default=0)
     words = by_turn.pop(turn, [])
     drawing = drawing_of(page)
@@ -58,11 +64,19 @@ def _read(page: Any, number: int) -> Page:
     result = Page(
         number, width if turn % 2 else height, words, horizontals, verticals, [*by_turn.values()]
     )
-    text = "".join(word.text for word in words)
+    return result, drawing
+
+
+def _read(page: Any, number: int) -> Page:
+    result, drawing = drawn_page(
+        page, page.get_textpage(), number, lambda letters: "".join(letters.values())
+    )
+    left, bottom, right, top = page.get_bbox()
+    text = "".join(word.text for word in result.words)
     # A font that does not say which letters it draws gives control codes among wrong letters.
     if garbled := len(_GARBLED.findall(text)) > max(4, 0.1 * len(text)):
         result = replace(result, words=[], sideways=[])
-    pictured = drawing.picture_area / max(width * height, 1)
+    pictured = drawing.picture_area / max((right - left) * (top - bottom), 1)
     # A scan may carry a little real text, such as a stamp or a page number.
     scanned = (pictured > 0.7 and len(text) < 200) or (pictured > 0.15 and len(text) < 20)
     outlined = len(text) < 20 and drawing.curves > 300
@@ -79,7 +93,7 @@ def _read(page: Any, number: int) -> Page:
 
 @dataclass(slots=True)
 class _Word:
-    letters: list[str]
+    letters: dict[int, str]
     turn: int | None  # None for a slanted watermark
     left: float
     right: float
@@ -88,7 +102,7 @@ class _Word:
     bold: bool
 
 
-def _words(textpage: Any, box: Box) -> dict[int, list[Text]]:
+def _words(textpage: Any, box: Box, spell: Spell) -> dict[int, list[Text]]:
     """The page's words, by the direction in which they run."""
     handle = textpage.raw
     found: list[_Word] = []
@@ -108,17 +122,18 @@ def _words(textpage: Any, box: Box) -> dict[int, list[Text]]:
             left, right, line = _extent(rect, (x.value, y.value), word.turn or 0, box)
             follows = word.left - 1 <= left < word.right + 0.3 * word.size
             if word.turn is None or (follows and abs(line - word.y) < 0.2 * word.size):
-                word.letters.append(letter)
+                word.letters[index] = letter
                 word.right = max(word.right, right)
                 continue
         turn, size, bold = _style(handle, index)
-        word = _Word([letter], turn, *_extent(rect, (x.value, y.value), turn or 0, box), size, bold)
+        extent = _extent(rect, (x.value, y.value), turn or 0, box)
+        word = _Word({index: letter}, turn, *extent, size, bold)
         found.append(word)
     # Keyed by place, because some programs make bold by printing a word twice.
     by_turn: dict[int, dict[tuple[str, int, int], Text]] = defaultdict(dict)
     for word in found:
         if word.turn is not None:
-            raw = "".join(word.letters).encode("utf-16", "surrogatepass")
+            raw = spell(word.letters).encode("utf-16", "surrogatepass")
             if not (text := _LEADER.sub("", raw.decode("utf-16", "ignore"))):
                 continue
             place = (text, round(word.left), round(word.y))

@@ -13,6 +13,7 @@ from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.pdf.headings import Outline, heading_levels, outline_key
 from postilla.ingest.readers.pdf.hyphens import Joiner
+from postilla.ingest.readers.pdf.links import with_links
 from postilla.ingest.readers.pdf.margins import without_margins
 from postilla.ingest.readers.pdf.page import Page, Text
 from postilla.ingest.readers.pdf.paragraphs import LongTable, Paragraph, assemble
@@ -44,8 +45,9 @@ def read(data: bytes, limits: Limits) -> Reading:
         if not pages:
             raise _locked() if error.err_code in _LOCKED else _damaged() from None
     warnings = _check_whole(data, pages) + _check_scans(pages)
-    parts = assemble([(page.number, regions_of(page)) for page in without_margins(pages)])
-    return Reading(tuple(_blocks(parts, outline)), title, warnings=warnings)
+    blocks = _blocks(without_margins(pages), outline)
+    blocks = with_links(blocks, data, lambda page: _blocks([page], outline))
+    return Reading(tuple(blocks), title, warnings=warnings)
 
 
 def _plain(data: bytes, limits: Limits) -> list[Page]:
@@ -106,7 +108,8 @@ def _check_scans(pages: list[Page]) -> tuple[str, ...]:
     return (f"Scanned pages were not read: {listed}. {_INSTALL_OCR}",)
 
 
-def _blocks(parts: list[Paragraph | LongTable], outline: Outline) -> list[Block]:
+def _blocks(pages: list[Page], outline: Outline) -> list[Block]:
+    parts = assemble([(page.number, regions_of(page)) for page in pages])
     paragraphs = [part for part in parts if isinstance(part, Paragraph)]
     levels = iter(heading_levels(paragraphs, outline))
     _mend_page_breaks(paragraphs)
