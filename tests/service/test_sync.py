@@ -45,6 +45,18 @@ def test_a_dry_run_changes_nothing(app, policies):
     assert snapshot(app) == before
 
 
+@pytest.mark.parametrize("field", ["effective", "expires", "date"])
+def test_an_answer_says_when_its_source_may_not_be_in_force(app, policies, field):
+    def notices(day):
+        text = f"---\n{field}: {day}\n---\nBicycles are parked behind the gatehouse."
+        app.ingest(write_files(policies, {"bikes.md": text}))
+        return app.ask("Where are bicycles parked?").notices
+
+    doubt = "A date in bikes.md could not be read, so it may not be in force."
+    assert (doubt in notices("after the summer")) == (field != "date")
+    assert doubt not in notices("none")
+
+
 def test_an_unreadable_file_keeps_its_last_good_version(app, policies):
     (policies / "travel.md").write_bytes(b"\x00\x01\x02\xff" * 500)
     (policies / "bad.pdf").write_bytes(b"%PDF-1.4 cut short")

@@ -39,6 +39,7 @@ class Described:
     groups: tuple[str, ...] | None = None
     language: str | None = None
     warnings: tuple[str, ...] = ()
+    undated: bool = False  # `effective` or `expires` is stated, but cannot be read
 
 
 def describe(
@@ -63,8 +64,13 @@ def describe(
             f"It expires ({expires}) before it takes effect ({effective}), "
             "so it is never in force; correct one of the dates."
         )
+    unread = {
+        field
+        for field, day in (("effective", effective), ("expires", expires))
+        if not day and not _NOTHING.fullmatch(_text(stated.get(field, "")))
+    }
     supersedes = _superseded(stated.get("supersedes", ""))
-    if supersedes and not effective and not _NOTHING.fullmatch(_text(stated.get("effective", ""))):
+    if supersedes and "effective" in unread:
         supersedes = ()
         warnings.append("Until its effective date can be read, it supersedes nothing.")
     return Described(
@@ -77,6 +83,7 @@ def describe(
         groups=_groups(stated["groups"]) if "groups" in stated else None,
         language=_language(_text(stated.get("language", "")), warnings),
         warnings=tuple(warnings),
+        undated=bool(unread),
     )
 
 

@@ -44,7 +44,8 @@ def read_job(job: Job, reader: ReaderProcess, catalogue: Catalogue, settings: Se
     try:
         reading = reader.read(job.found.path)
         stated = describe(reading, source, job.row, order)
-        state = replace(job.state, warnings=(*reading.warnings, *stated.warnings))
+        warnings = (*reading.warnings, *stated.warnings)
+        state = replace(job.state, warnings=warnings, undated=stated.undated)
         state = with_access(state, stated, job.options, job.before)
     except UnreadableFileError as error:
         return _failure(job, str(error), catalogue, settings)

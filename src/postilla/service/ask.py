@@ -1,6 +1,5 @@
 """A question from start to end: context, search, judge, write, record."""
 
-import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from postilla.models.chat import Chat
 
 _HITS = 5
-_UNREAD_DATE = re.compile("'(effective|expires)' was left unset")
 # A language model can judge a doubtful case itself, so only a clear miss is kept from it.
 _GENERATION_LENIENCY = 0.5
 
@@ -141,5 +139,5 @@ def _source_notices(parts: Parts, answer: Answer) -> Iterator[str]:
         state = parts.catalogue.file(root, source)
         if state and state.status == "failed":
             yield phrase("stale", answer.language, source)
-        elif state and any(_UNREAD_DATE.match(warning) for warning in state.warnings):
+        elif state and state.undated:
             yield phrase("undated", answer.language, source)

@@ -90,6 +90,7 @@ class FileState:
     # Whether the file or its metadata row named them, rather than the ingest's options.
     own_tenant: bool = False
     own_groups: bool = False
+    undated: bool = False  # its `effective` or `expires` could not be read
 
 
 def flat(value: Any) -> list[Any]:
