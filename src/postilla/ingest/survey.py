@@ -95,7 +95,12 @@ def survey(
             result.settled[found.source] = replace(before, stat=state.stat)
         else:
             result.jobs.append(Job(scope.root, found, state, before, row, options))
-    digests = {job.state.digest for job in result.jobs}
+    # A copy that is only being read again is not where a file has gone.
+    digests = {
+        job.state.digest
+        for job in result.jobs
+        if job.before is None or job.before.digest != job.state.digest
+    }
     lost = {source: known[source] for source in result.gone if known[source].digest not in digests}
     for number, job in enumerate(result.jobs):
         if job.before is None:

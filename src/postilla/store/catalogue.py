@@ -34,11 +34,11 @@ _VECTOR = np.dtype("<f2")
 
 class Catalogue:
     def __init__(self, path: Path) -> None:
-        self.database = Database(path, MIGRATIONS)
+        # The manifest has a format of its own, and a newer one must be refused untouched.
+        self.database = Database(path, MIGRATIONS, vet=_manifest)
 
     def manifest(self) -> Manifest | None:
-        rows = self.database.rows("SELECT json FROM manifest")
-        return Manifest.from_json(json.loads(rows[0][0])) if rows else None
+        return _manifest(self.database)
 
     def set_manifest(self, manifest: Manifest) -> None:
         with self.database.transaction() as db:
@@ -209,6 +209,11 @@ class Catalogue:
 
     def close(self) -> None:
         self.database.close()
+
+
+def _manifest(database: Database) -> Manifest | None:
+    rows = database.rows("SELECT json FROM manifest")
+    return Manifest.from_json(json.loads(rows[0][0])) if rows else None
 
 
 def _file_state(values: list[Any]) -> FileState:

@@ -48,4 +48,18 @@ MIGRATIONS = (
             number INTEGER PRIMARY KEY AUTOINCREMENT, revision INTEGER NOT NULL
         )""",
     ),
+    (
+        # A file's state lists FileState's fields: 2 is `context`, 5 `warnings`, 10 `undated`.
+        """UPDATE files SET json = json_set(json, '$[10]', json(CASE WHEN EXISTS (
+            SELECT 1 FROM json_each(files.json, '$[5]')
+            WHERE value GLOB '''effective'' was left unset*'
+                OR value GLOB '''expires'' was left unset*'
+        ) THEN 'true' ELSE 'false' END))""",
+        # No context matches this, so the next ingest reads each file again, for its links. The
+        # digest stays, because a renamed or copied file inherits its restrictions by it.
+        "UPDATE files SET json = json_set(json, '$[2]', '')",
+        # Qdrant is built again, from the stored vectors.
+        """UPDATE manifest
+            SET json = json_set(json, '$.format', 2, '$.generation', lower(hex(randomblob(16))))""",
+    ),
 )

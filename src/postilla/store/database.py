@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,13 @@ class Database:
     """`migrations[n]` holds the statements that take format n to n + 1. Never edit one."""
 
     def __init__(
-        self, path: Path, migrations: Sequence[Sequence[str]], busy_seconds: float = 120
+        self,
+        path: Path,
+        migrations: Sequence[Sequence[str]],
+        busy_seconds: float = 120,
+        vet: Callable[["Database"], object] | None = None,
     ) -> None:
+        """`vet` sees an older file before it is migrated, and may refuse it with a StoreError."""
         self.path = path
         self._busy_seconds = busy_seconds
         # Writing has its own connection, so that waiting for another writer stalls no reader.
@@ -28,7 +33,7 @@ class Database:
             self._writer = self._connect()
             self._reader = self._connect()
         try:
-            self._migrate(migrations)
+            self._migrate(migrations, vet)
         except StoreError:
             self.close()
             raise
@@ -90,11 +95,16 @@ class Database:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
-    def _migrate(self, migrations: Sequence[Sequence[str]]) -> None:
+    def _migrate(
+        self, migrations: Sequence[Sequence[str]], vet: Callable[["Database"], object] | None
+    ) -> None:
         if self._version(len(migrations)) == len(migrations):
             return
         with self.transaction() as connection:
-            for statements in migrations[self._version(len(migrations)) :]:
+            version = self._version(len(migrations))
+            if version and vet:
+                vet(self)
+            for statements in migrations[version:]:
                 for statement in statements:
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(migrations)}")

@@ -10,7 +10,7 @@ from postilla.errors import StoreError
 from postilla.types import Anchor, Block, Chunk, Document, Excerpt, Link, Span
 
 # Raise it when points, terms or chunks change meaning; stored blocks are then indexed afresh.
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 
 
 @dataclass(frozen=True)
