@@ -19,6 +19,8 @@ from postilla.store.records import (
     Manifest,
     Prepared,
     Stored,
+    block_from_json,
+    block_to_json,
     chunk_from_json,
     chunk_to_json,
     document_from_json,
@@ -32,11 +34,11 @@ _VECTOR = np.dtype("<f2")
 
 class Catalogue:
     def __init__(self, path: Path) -> None:
-        self.database = Database(path, MIGRATIONS)
+        # The manifest has a format of its own, and a newer one must be refused untouched.
+        self.database = Database(path, MIGRATIONS, vet=_manifest)
 
     def manifest(self) -> Manifest | None:
-        rows = self.database.rows("SELECT json FROM manifest")
-        return Manifest.from_json(json.loads(rows[0][0])) if rows else None
+        return _manifest(self.database)
 
     def set_manifest(self, manifest: Manifest) -> None:
         with self.database.transaction() as db:
@@ -96,7 +98,7 @@ class Catalogue:
                     bool(document.supersedes),
                 ],
             ).lastrowid
-            blocks = _packed([flat(block) for block in prepared.blocks])
+            blocks = _packed([block_to_json(block) for block in prepared.blocks])
             chunks = _packed([chunk_to_json(chunk) for chunk in prepared.chunks])
             db.execute(
                 "INSERT INTO contents VALUES (?, ?, ?, ?)",
@@ -187,7 +189,7 @@ class Catalogue:
         if not rows:
             return None
         document, blocks, heading = rows[0]
-        read = [Block(*block) for block in _unpacked(blocks)]
+        read = [block_from_json(block) for block in _unpacked(blocks)]
         return document_from_json(json.loads(document)), read, heading
 
     def language_counts(self) -> dict[str, int]:
@@ -207,6 +209,11 @@ class Catalogue:
 
     def close(self) -> None:
         self.database.close()
+
+
+def _manifest(database: Database) -> Manifest | None:
+    rows = database.rows("SELECT json FROM manifest")
+    return Manifest.from_json(json.loads(rows[0][0])) if rows else None
 
 
 def _file_state(values: list[Any]) -> FileState:
