@@ -352,13 +352,19 @@ class Answer:
     notices: tuple[str, ...] = ()
     key_words: tuple[str, ...] = ()  # words of the quotes that deserve emphasis
     memories: tuple[Fact, ...] = ()
-    confidence: float | None = None  # below the `refusal_threshold` setting, it is a refusal
+    confidence: float | None = None  # that the documents cover it; see `refusal_threshold`
     language: str = "en"
     tokens: Mapping[str, int] = field(default_factory=dict)  # "prompt" and "completion"
     timings_ms: Mapping[str, float] = field(default_factory=dict)
     conversation: str | None = None
     id: str | None = None  # names the answer in the log
-    outcome: Outcome = "refused"
+    outcome: Outcome = "sure"
+    conflict: bool = False  # two documents give different figures, and both are quoted
+    certainty: float | None = None  # that the best passage answers; see `sure_threshold`
+
+    def __post_init__(self) -> None:
+        if not self.answered and self.outcome != "chat":
+            object.__setattr__(self, "outcome", "refused")
 
     def __str__(self) -> str:
         return self.answer

@@ -11,7 +11,7 @@ from postilla.answer.wording import phrase
 from postilla.text.figures import figures
 from postilla.text.markers import escape_markers
 from postilla.text.terms import query_terms, terms
-from postilla.types import Answer, Citation, Claim, Excerpt, Inquiry
+from postilla.types import Answer, Citation, Claim, Inquiry
 
 _NUMBERED = re.compile(r"\(?(\d+(\.\d+)*[.)]|\d+(\.\d+)+|[a-z][.)])\s")
 _MAX_KEY_PHRASE_WORDS = 8
@@ -43,6 +43,7 @@ def quoted_answer(
         key_words=_key_words(inquiry, selection, readout),
         memories=tuple(dict.fromkeys(fact for pick in selection.picks for fact in pick.facts)),
         language=inquiry.language,
+        conflict=selection.conflict,
         outcome="unsure" if caveat else "sure",
     )
 
@@ -74,8 +75,7 @@ def _joined(first: Unit, second: Unit) -> Unit | None:
     left, right = first.excerpt, second.excerpt
     if right.start - left.end != 1 or "code" in (first.kind, second.kind):
         return None
-    text = f"{left.text} {right.text}"
-    return replace(first, excerpt=Excerpt(text, left.start, right.end, left.section, left.page))
+    return replace(first, excerpt=first.hit.chunk.excerpt(left.start, right.end))
 
 
 def _line(unit: Unit) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from postilla.text.passages import heading_path, lead_of
+from postilla.text.passages import heading_path, lead_of, with_file_name
 from postilla.text.sentences import sentence_spans
 from postilla.types import BlockKind, Excerpt, Hit, Match
 
@@ -43,7 +43,7 @@ class Unit:
             body = "; ".join(f"{name.strip()}: {cell.strip()}" for name, cell in cells)
         else:
             body = f"{self.lead.text} {self.excerpt.text}" if self.lead else self.excerpt.text
-        return f"{path}\n{body}"
+        return with_file_name(f"{path}\n{body}", self.hit.document)
 
 
 def units_of(hit: Hit) -> list[Unit]:
@@ -58,8 +58,7 @@ def units_of(hit: Hit) -> list[Unit]:
         for sentence in [(0, len(text))] if whole else sentence_spans(text):
             for start, end in _bounded(text, *sentence):
                 start, end = span.start + start, span.start + end
-                quote = chunk.text[start - chunk.start : end - chunk.start]
-                excerpt = Excerpt(quote, start, end, span.section, span.page)
+                excerpt = chunk.excerpt(start, end)
                 units.append(Unit(hit, excerpt, span.kind, span.end, span.level, lead))
     return units
 

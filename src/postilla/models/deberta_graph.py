@@ -31,7 +31,7 @@ def supports(model: Any, kind: str) -> bool:
 
 def save(model: Any, path: Path) -> None:
     base = model.base_model
-    graph = _DebertaGraph(model.config, base.encoder)
+    graph = DebertaGraph(model.config, base.encoder)
     hidden = graph.embed(base.embeddings)
     *layers, last = base.encoder.layer
     for layer in layers:
@@ -41,7 +41,7 @@ def save(model: Any, path: Path) -> None:
     graph.save(graph.exact(model.classifier, pooled), path)
 
 
-class _DebertaGraph(Graph):
+class DebertaGraph(Graph):
     def __init__(self, config: Any, encoder: Any) -> None:
         super().__init__(config)
         self._distances = encoder.get_rel_embedding()[: 2 * config.position_buckets]
@@ -52,7 +52,7 @@ class _DebertaGraph(Graph):
         offsets = self.node(
             "Add", [self.node("Sub", [column, "positions"]), self._ints(_MAX_TOKENS)]
         )
-        buckets = self._gather(_buckets(config.position_buckets, encoder), offsets)
+        buckets = self._gather(distance_buckets(config.position_buckets, encoder), offsets)
         low, high = (
             self.node("Reshape", [self.node(extreme, [buckets]), self._ints(1)])
             for extreme in ("ReduceMin", "ReduceMax")
@@ -94,13 +94,16 @@ class _DebertaGraph(Graph):
         return self.node("GatherElements", [scores, buckets], axis=3)
 
     def _quantised(self, linear: Any, hidden: str) -> str:
+        # A ranking bears the coarser product on the narrow inputs, and gains a third in speed.
+        if self._config.num_labels == 1 and linear.in_features == self._config.hidden_size:
+            return super()._quantised(linear, hidden)
         return self._blockwise(linear, hidden)
 
     def _swapped(self, tensor: str) -> str:
         return self.node("Transpose", [tensor], perm=[0, 1, 3, 2])
 
 
-def _buckets(count: int, encoder: Any) -> np.ndarray:
+def distance_buckets(count: int, encoder: Any) -> np.ndarray:
     """The bucket of each distance from -_MAX_TOKENS up: exact when near, logarithmic when far."""
     distance, near = np.arange(-_MAX_TOKENS, _MAX_TOKENS), count // 2
     reach = np.log((encoder.max_relative_positions - 1) / near)

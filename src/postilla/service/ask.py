@@ -76,12 +76,12 @@ def _quoted(parts: Parts, request: Request, inquiry: Inquiry, hits: Sequence[Hit
         refused = refusal(request.question, hits, inquiry.language)
         hint = "nothing_searched" if not hits else "scenario" if inquiry.has_scenario else None
         hints = (phrase(hint, inquiry.language),) if hint else ()
-        return replace(refused, confidence=sureness, notices=hints)
+        return replace(refused, confidence=sureness, certainty=sureness, notices=hints)
     doubt = doubt_about_hits(inquiry, hits, sureness)
     selection = select(inquiry, scored, is_sure=not doubt)
     doubt = doubt or doubt_about_quote(inquiry, selection, models.reranker)
     answer = quoted_answer(request.question, inquiry, selection, readout, doubt)
-    return replace(answer, confidence=sureness)
+    return replace(answer, confidence=sureness, certainty=sureness)
 
 
 def _generated(
@@ -113,7 +113,7 @@ def _generated(
         return replace(nothing, notices=(str(failure),), tokens=failure.tokens)
     if settings.whole_corpus and everything is None:
         answer = replace(answer, notices=(*answer.notices, phrase("too_large", inquiry.language)))
-    return replace(answer, confidence=sureness)
+    return replace(answer, confidence=sureness, certainty=sureness)
 
 
 def _whole_corpus(parts: Parts, request: Request, hits: Sequence[Hit]) -> list[Hit] | None:
