@@ -68,6 +68,30 @@ MIGRATIONS = (
         "CREATE INDEX log_by_answer ON log (answer)",
         "CREATE INDEX log_by_time ON log (time)",
     ),
+    (
+        # Format 1 told the kinds of answer apart only by these words. A language model's are its
+        # own. One damaged turn must not lock everyone out.
+        """UPDATE turns SET answer = json_insert(answer,
+            '$.outcome', CASE
+                WHEN NOT json_extract(answer, '$.answered') THEN CASE
+                    WHEN json_extract(answer, '$.answer') IN ('Noted.', 'Ne ho preso nota.')
+                    THEN 'chat' ELSE 'refused' END
+                WHEN json_extract(answer, '$.mode') = 'extractive' AND (
+                    json_extract(answer, '$.answer') GLOB 'This is the closest passage*'
+                    OR json_extract(answer, '$.answer') GLOB 'Questo è il passaggio*')
+                THEN 'unsure' ELSE 'sure' END,
+            '$.conflict', json(CASE
+                WHEN json_extract(answer, '$.mode') = 'extractive' AND (
+                    json_extract(answer, '$.answer') GLOB 'Two documents in force*'
+                    OR json_extract(answer, '$.answer') GLOB 'Due documenti in vigore*')
+                THEN 'true' ELSE 'false' END),
+            '$.certainty', NULL
+        ) WHERE json_valid(answer)""",
+        """UPDATE turns SET answer = json_set(answer, '$.citations', json((
+            SELECT json_group_array(json_insert(value, '$.links', json('[]')))
+            FROM json_each(turns.answer, '$.citations')
+        ))) WHERE json_valid(answer)""",
+    ),
 )
 
 
