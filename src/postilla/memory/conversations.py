@@ -2,6 +2,7 @@
 
 import builtins
 import json
+import re
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -15,8 +16,9 @@ from postilla.memory.records import Memory
 from postilla.memory.secrets import masked
 from postilla.memory.values import clip, now, storable
 from postilla.store.database import Database
-from postilla.types import Answer, Asker, Citation, Claim, Fact, Message, Nearby
+from postilla.types import Answer, Asker, Citation, Claim, Fact, Link, Message, Nearby
 
+_HEADING = re.compile(r"(?<=^### ).+", re.MULTILINE)
 _MINE = "tenant = ? AND user = ?"
 _LISTED = f"""SELECT *, (SELECT count(*) FROM turns WHERE conversation = key) AS length,
     (SELECT max(seq) FROM turns WHERE conversation = key) AS latest,
@@ -32,11 +34,21 @@ class Turn:
     vote: str | None
 
     def as_answer(self) -> Answer:
-        parts = {"citations": Citation, "claims": Claim, "nearest": Nearby, "memories": Fact}
+        stored = self.answer
         values: dict[str, Any] = {
-            name: tuple(kind(**one) for one in self.answer[name]) for name, kind in parts.items()
+            "citations": tuple(
+                Citation(**one | {"links": tuple(Link(**link) for link in one["links"])})
+                for one in stored["citations"]
+            ),
+            "claims": tuple(
+                Claim(**one | {"labels": tuple(one["labels"])}) for one in stored["claims"]
+            ),
+            "nearest": tuple(Nearby(**one) for one in stored["nearest"]),
+            "memories": tuple(Fact(**one) for one in stored["memories"]),
+            "notices": tuple(stored["notices"]),
+            "key_words": tuple(stored["key_words"]),
         }
-        return Answer(**self.answer | values)
+        return Answer(**stored | values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +133,8 @@ class Conversations:
         """Memories are stored by id, and the question once, so that forgetting reaches them."""
         stored = answer.to_dict() | {"memories": [fact.id for fact in answer.memories]}
         del stored["question"]
+        # A heading may repeat the question, and so a secret in it.
+        stored["answer"] = _HEADING.sub(lambda heading: masked(heading[0]), answer.answer)
         with self._database.transaction() as connection:
             connection.execute(
                 "INSERT INTO conversations (tenant, user, id, created_at, updated_at) "
