@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from postilla.errors import NotFoundError, PostillaError, UsageError
 from postilla.interfaces.cli.common import say, warn
-from postilla.interfaces.cli.display import show_answer
+from postilla.interfaces.cli.display import show_answer, show_quotes, show_stored
 from postilla.interfaces.cli.log import explanation
 from postilla.interfaces.cli.memory_io import record_line
 from postilla.memory.owned import OwnedMemory
@@ -132,12 +132,8 @@ class Session:
         return id
 
     def _sources(self, _: str) -> None:
-        citations = self._answer().citations
-        for one in citations:
-            place = (one.source, one.section, f"page {one.page}" if one.page else "")
-            say(f"[{one.label}] {' · '.join(filter(None, place))}")
-            say(f"    “{' '.join(one.quote.split())}”")
-        if not citations:
+        show_quotes(answer := self._answer())
+        if not answer.citations:
             say("The last answer cites nothing.")
 
     def _why(self, _: str) -> None:
@@ -201,8 +197,8 @@ class Session:
     def _resume(self, id: str) -> None:
         conversation = self._app.conversations(self._asker).get(id)
         self._id, self._last = id, conversation.turns[-1].as_answer()
-        say(f"Back in {id}, after turn {conversation.length}:\n> {self._last.question}")
-        say(self._last.answer)
+        say(f"Back in {id}, after turn {conversation.length}:")
+        show_stored(self._last)
 
 
 def _piped() -> Iterator[str]:

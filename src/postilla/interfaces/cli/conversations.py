@@ -15,6 +15,7 @@ from postilla.interfaces.cli.common import (
     open_app,
     say,
 )
+from postilla.interfaces.cli.display import show_stored
 
 app = typer.Typer(help="List, read and delete your conversations.", no_args_is_help=True)
 
@@ -55,11 +56,7 @@ def show(
         emit(conversation.to_dict())
         return
     for turn in conversation.turns:
-        say(f"> {turn.question}\n{turn.answer['answer']}")
-        for label, source in {
-            one["label"]: one["source"] for one in turn.answer["citations"]
-        }.items():
-            say(f"  [{label}] {source}")
+        show_stored(turn.as_answer())
         say()
 
 

@@ -1,14 +1,11 @@
 """Answers and hits as a terminal shows them."""
 
-import os
-import re
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from postilla.interfaces.cli.common import say, warn
-from postilla.text.markers import printable
-from postilla.types import Answer, Citation, Hits, Quoted, Verdict
+from postilla.interfaces.cli.styling import styled
+from postilla.types import Answer, Citation, Hits, Link, Quoted, Verdict
 
 _WORDS = {
     "en": {"sources": "Sources", "page": "page", "since": "in force since", "used": "Memory used"},
@@ -18,12 +15,15 @@ _WORDS = {
 
 def show_answer(pieces: Iterable[str | Answer]) -> Answer:
     """Print an answer as it arrives, then its sources and notices."""
+    held = ""
     for piece in pieces:
         if isinstance(piece, Answer):
             answer = piece
+        elif held or isinstance(piece, Quoted):
+            held += piece  # only the Answer says how it should look
         else:
-            print(_emphasised(piece), end="", flush=True)
-    say()
+            say(piece, end="")
+    print(styled(held, answer), flush=True)
     show_sources(answer)
     for fact in answer.memories:
         say(f"{_words(answer)['used']}: {fact.content}")
@@ -36,15 +36,28 @@ def show_sources(answer: Answer) -> None:
     if not answer.citations:
         return
     say(f"\n{_words(answer)['sources']}")
-    previous = None
+    places: dict[str, list[Citation]] = {}
     for citation in sorted(answer.citations, key=lambda citation: int(citation.label[4:])):
         if len({other.root for other in answer.citations if other.source == citation.source}) > 1:
             citation = replace(citation, source=f"{citation.root}/{citation.source}")
-        if (place := _place(citation, _words(answer))) != previous:
-            say(f"  {place}")
-        previous = place
-        if answer.mode == "llm":
-            say(f"      “{' '.join(citation.quote.split())}”")
+        places.setdefault(_place(citation, _words(answer)), []).append(citation)
+    for place, cited in places.items():
+        quotes = [f"      {_quote(one)}" for one in cited if answer.mode == "llm"]
+        links = _link_lines((link for one in cited for link in one.links), 6)
+        say("\n".join([f"  {place}", *quotes, *links]))
+
+
+def show_stored(answer: Answer) -> None:
+    """An earlier turn: its question, its answer and its sources."""
+    say(f"> {answer.question}")
+    print(styled(answer.answer, answer), flush=True)
+    show_sources(answer)
+
+
+def show_quotes(answer: Answer) -> None:
+    for one in answer.citations:
+        lines = [_place(one, _words(answer)), f"    {_quote(one)}", *_link_lines(one.links, 4)]
+        say("\n".join(lines))
 
 
 def show_hits(hits: Hits, explain: bool) -> None:
@@ -57,7 +70,8 @@ def show_hits(hits: Hits, explain: bool) -> None:
         if explain:
             ranks = ", ".join(f"{stage} {place}" for stage, place in hit.ranks.items())
             say(f"   Ranks: {ranks}; score {hit.score:.2f}")
-        say("".join(f"   {line}\n" for line in passage.text.split("\n") if line))
+        lines = [f"   {line}" for line in passage.text.split("\n") if line]
+        say("\n".join([*lines, *_link_lines(passage.links, 6), ""]))
     if explain:
         show_timings(hits.timings_ms)
 
@@ -67,9 +81,9 @@ def show_verdict(verdict: Verdict) -> None:
     weaker = ", by the weaker similarity check" if verdict.check == "similarity" else ""
     reason = f": {verdict.reason}" if verdict.reason else ""
     say(f"{finding} (score {verdict.score:.2f}{weaker}){reason}")
-    if verdict.citation:
-        say(f"  “{' '.join(verdict.citation.quote.split())}”")
-        say(f"  {_place(verdict.citation, _WORDS['en'])}")
+    if cited := verdict.citation:
+        lines = [f"  {_quote(cited)}", f"  {_place(cited, _WORDS['en'])}"]
+        say("\n".join([*lines, *_link_lines(cited.links, 6)]))
 
 
 def show_timings(timings: Mapping[str, float]) -> None:
@@ -90,10 +104,14 @@ def _place(citation: Citation, words: Mapping[str, str]) -> str:
     return " · ".join(filter(None, parts))
 
 
-def _emphasised(piece: str) -> str:
-    text = printable(piece)
-    key_words = piece.key_words if isinstance(piece, Quoted) else ()
-    if not key_words or not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
-        return text
-    choices = "|".join(re.escape(word) for word in sorted(key_words, key=len, reverse=True))
-    return re.sub(rf"(?<!\w)(?<!doc-)({choices})(?!\w)", "\x1b[1m\\1\x1b[22m", text)
+def _quote(citation: Citation) -> str:
+    return f"“{' '.join(citation.quote.split())}”"
+
+
+def _link_lines(links: Iterable[Link], indent: int) -> list[str]:
+    """An address that the document writes out is not repeated."""
+    lines = (
+        link.url if link.text == link.url else f"{' '.join(link.text.split())}: {link.url}"
+        for link in links
+    )
+    return [" " * indent + line for line in dict.fromkeys(lines)]
