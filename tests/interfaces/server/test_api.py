@@ -24,7 +24,7 @@ def test_http_gives_what_the_service_gives(server):
     own = server.app.ask(TAXI, asker=ASKERS["admin"])
     sent = server.ask("admin", TAXI).json()
     assert sent["answer"] == own.answer and "60 euros" in own.answer
-    assert sent["citations"] == [asdict(citation) for citation in own.citations]
+    assert sent["citations"] == [asdict(one) | {"links": []} for one in own.citations]
     hits = server.call("admin", "POST", "/api/search", json={"question": TAXI, "k": 2}).json()
     assert hits["hits"] == server.app.search(TAXI, 2, asker=ASKERS["admin"]).to_dict()["hits"]
 
@@ -64,6 +64,7 @@ def test_the_openai_client_works_streaming_and_not(client):
     ]
     whole = client.chat.completions.create(model="postilla", messages=messages, temperature=0)
     text = whole.choices[0].message.content
+    assert whole.postilla["outcome"] == "sure"
     assert "60 euros" in text and "[doc-1] travel.md, Taxis, in force from 2024-01-01" in text
 
     options = {"stream": True, "stream_options": {"include_usage": True}}
@@ -147,6 +148,7 @@ def test_metrics_count_by_route_and_hold_no_ids(server):
     counted = [s.labels for s in samples if s.name == "postilla_requests_total"]
     assert {"route": "/api/documents/{id}", "status": "404"} in counted
     assert 'postilla_answers_total{outcome="answered"}' in text and "some-id" not in text
+    assert 'postilla_outcomes_total{outcome="chat"} 0.0' in text
 
 
 def test_a_broken_store_shows_its_path_to_admins_alone(filled):

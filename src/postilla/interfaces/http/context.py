@@ -60,7 +60,7 @@ class Visit:
             try:
                 for piece in stream:
                     if isinstance(piece, Answer):
-                        self.site.metrics.count_answer(piece.answered)
+                        self.site.metrics.count_answer(piece)
                     yield piece
             finally:
                 stream.close()

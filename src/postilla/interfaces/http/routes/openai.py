@@ -1,6 +1,5 @@
 """Enough of OpenAI's chat API for existing chat clients."""
 
-import re
 import secrets
 import time
 from collections.abc import AsyncIterator
@@ -12,20 +11,13 @@ from pydantic import BaseModel, Field
 from postilla.errors import UsageError
 from postilla.interfaces.http import schemas
 from postilla.interfaces.http.context import Visitor, finished
+from postilla.interfaces.http.footer import footer, without_footer
 from postilla.interfaces.http.replies import Reply, discreet, event, event_stream
-from postilla.text.markers import escape_markers
-from postilla.types import Answer, Asker
+from postilla.types import Answer
 
 router = APIRouter(prefix="/v1", tags=["openai"])
 
 _MODEL = "postilla"
-_WORDS = {
-    "en": ("Sources:", "Not supported by the sources:", "Notes:", "in force from"),
-    "it": ("Fonti:", "Non confermato dalle fonti:", "Note:", "in vigore dal"),
-}
-_FOOTER = re.compile(
-    "|".join(rf"\n\n{title}\n- " for words in _WORDS.values() for title in words[:2])
-)
 
 
 class Part(BaseModel):
@@ -68,11 +60,17 @@ async def models(_: Visitor) -> dict[str, Any]:
     responses=schemas.content("text/event-stream"),
 )
 async def complete(body: Completion, visit: Visitor) -> Response:
-    """The answer with its sources listed under it. `postilla` holds what /api/ask returns."""
+    """The answer with its sources and their links listed under it.
+
+    `postilla` holds what /api/ask returns, with the `outcome`.
+    """
     said = [message for message in body.messages if message.role in ("user", "assistant")]
     if not said or said[-1].role != "user":
         raise UsageError("The last message must be the user's question. Add one.")
-    history = [{"role": m.role, "content": _FOOTER.split(m.text())[0]} for m in said[:-1]]
+    history = [
+        {"role": m.role, "content": m.text() if m.role == "user" else without_footer(m.text())}
+        for m in said[:-1]
+    ]
     pieces = await visit.answering(said[-1].text(), history=history)
     head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": _MODEL}
 
@@ -81,7 +79,7 @@ async def complete(body: Completion, visit: Visitor) -> Response:
 
     if not body.stream:
         answer = await finished(pieces)
-        message = {"role": "assistant", "content": answer.answer + _footer(answer, visit.asker)}
+        message = {"role": "assistant", "content": answer.answer + footer(answer, visit.asker)}
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         whole = {"object": "chat.completion", "choices": choices, "usage": _usage(answer)}
         return Reply(head | whole | details(answer))
@@ -94,7 +92,7 @@ async def complete(body: Completion, visit: Visitor) -> Response:
         yield chunk({"role": "assistant", "content": ""})
         async for piece in pieces:
             if isinstance(piece, Answer):
-                yield chunk({"content": _footer(piece, visit.asker)})
+                yield chunk({"content": footer(piece, visit.asker)})
                 yield chunk({}, "stop", **details(piece))
                 if body.stream_options and body.stream_options.include_usage:
                     yield chunk({}, choices=[], usage=_usage(piece))
@@ -103,26 +101,6 @@ async def complete(body: Completion, visit: Visitor) -> Response:
         yield "data: [DONE]\n\n"
 
     return event_stream(events, visit.asker)
-
-
-def _footer(answer: Answer, asker: Asker) -> str:
-    """A chat client shows only text, so the sources and the doubts must be in it."""
-    sources, doubts, notes, in_force = _WORDS.get(answer.language, _WORDS["en"])
-    places = []
-    for one in answer.citations:
-        page, since = one.page and f"p. {one.page}", one.effective and f"{in_force} {one.effective}"
-        place = ", ".join(str(part) for part in (one.source, one.section, page, since) if part)
-        places.append(f"[{one.label}] {escape_markers(place)}")
-    lists = {
-        doubts: [claim.text for claim in answer.claims if not claim.supported],
-        sources: places,
-        notes: discreet(asker, {"notices": answer.notices})["notices"],
-    }
-    return "".join(
-        f"\n\n{title}" + "".join(f"\n- {line}" for line in dict.fromkeys(lines))
-        for title, lines in lists.items()
-        if lines
-    )
 
 
 def _usage(answer: Answer) -> dict[str, int]:

@@ -24,7 +24,16 @@ async def search(body: schemas.Search, visit: Visitor) -> Response:
 
 @router.post("/ask", response_model=Answer, responses=schemas.content("text/event-stream"))
 async def ask(body: schemas.Ask, visit: Visitor) -> Response:
-    """An answer with citations, or a refusal."""
+    """An answer with citations. Tell its kind by `outcome`, never by its wording.
+
+    - `sure`: it answers the question. With `conflict`, two documents disagree and both are quoted.
+    - `unsure`: up to three passages that may not answer it. Do not present them as the answer.
+    - `refused`: the documents do not cover it; `nearest` names those that came closest.
+    - `chat`: the reply to a greeting, thanks or a fact to remember, with no citation.
+
+    `answered` is true for `sure` and `unsure` alone. In `answer`, a line that begins with `### `
+    heads a passage, or one of several questions. A citation's `links` are those inside its quote.
+    """
     pieces = await visit.answering(body.question, conversation=body.conversation, **body.options())
     if not body.stream:
         return shown_to(visit.asker, (await finished(pieces)).to_dict())
