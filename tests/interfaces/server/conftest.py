@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from postilla import Postilla
 from postilla.interfaces.cli.main import run
@@ -32,6 +33,15 @@ def server(drive, tmp_path_factory):
     with serving(home, requests_per_minute=1_000_000, max_upload_mb=1) as running:
         yield running
     shutil.rmtree(home)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

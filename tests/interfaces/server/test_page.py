@@ -1,54 +1,12 @@
 """The page in headless Chromium."""
 
 import json
-import shutil
-from contextlib import contextmanager
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.interfaces.server.browsing import ask, press, visiting
 from tests.interfaces.server.support import ASKERS, BONUS, MARKUP, TAXI, serving, until
 from tests.llm_server import LLMServer, Say
-
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@contextmanager
-def visiting(browser, server, who, **options):
-    """Fails on any script error, breach of the content policy, or request to another host."""
-    with browser.new_context(**{"locale": "en-GB"} | options) as context:
-        page, faults = context.new_page(), []
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        page.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
-        page.goto(server.url)
-        page.locator("input[type=password]").fill(server.tokens[who])
-        page.keyboard.press("Enter")
-        expect(page.locator("textarea")).to_be_visible()
-        yield page
-        assert not faults and not page.locator("img[src=x]").count()
-
-
-def ask(page, question):
-    page.locator("textarea").fill(question)
-    page.keyboard.press("Enter")
-    turn = page.locator(".turn").last
-    expect(turn.locator(".question")).to_have_text(question)
-    expect(turn.locator(".verdict")).to_be_attached()
-    return turn
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
 
 
 def test_a_reader_checks_an_answer_by_keyboard_and_finds_it_again(browser, server):
@@ -188,13 +146,3 @@ def test_a_written_answer_shows_its_doubts_and_can_be_stopped(browser, filled, m
             press(page, "Stop")
             expect(page.locator(".turn").last).to_contain_text("not a complete answer")
             until(llm.hung_up.is_set)
-
-
-def test_a_fact_about_oneself_is_not_shown_as_a_refusal(browser, filled):
-    with (
-        serving(filled, memory=True, memory_category="default") as server,
-        visiting(browser, server, "cy") as page,
-    ):
-        turn = ask(page, "My name is Ottoline.")
-        expect(turn).to_contain_text("Remembered")
-        expect(turn.locator(".refusal")).to_have_count(0)

@@ -7,6 +7,7 @@ const ICONS = {
   close: "M6 6l12 12M18 6L6 18",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   documents: "M6 3h8l5 5v13H6zM14 3v5h5M9 13h7M9 17h5",
+  doubt: "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M9.5 9.5a2.5 2.5 0 1 1 3.7 2.2c-.8.5-1.2 1-1.2 1.8M12 16.8v.2",
   down: "M17 13V4h4v9zM17 13l-4 8a3 3 0 0 1-3-3v-3H5a2 2 0 0 1-2-2l1.5-7.5A2 2 0 0 1 6.5 4H17",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   gaps: "M5 20v-8M12 20V4M19 20v-5",
@@ -19,6 +20,7 @@ const ICONS = {
   stop: "M7 7h10v10H7z",
   theme: "M20 14A8 8 0 1 1 10 4a7 7 0 0 0 10 10z",
   up: "M7 11v9H3v-9zM7 11l4-8a3 3 0 0 1 3 3v3h5a2 2 0 0 1 2 2l-1.5 7.5a2 2 0 0 1-2 1.5H7",
+  warning: "M12 4l9.5 16h-19zM12 10v4.5M12 17.3v.2",
   zoom: "M4 11a7 7 0 1 0 14 0 7 7 0 1 0-14 0M16 16l5 5M8 11h6M11 8v6",
 };
 const TOAST_MS = 6000;

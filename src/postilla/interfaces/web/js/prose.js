@@ -1,13 +1,24 @@
-// Lays out an answer's plain text: paragraphs, lists, tables, markers and emphasis.
+// Lays out an answer's plain text: paragraphs, lists, tables, links, markers and emphasis.
 import { h } from "./dom.js";
+import { linked } from "./links.js";
 
 const MARKER = /(?<!\\)\[(doc-\d+)(?:,[^\]\n]*)?\]/g;
 const ESCAPE = /\\(?=\[\s*doc\s*-\s*\d)/gi;
 const LETTER = /[\p{L}\p{N}]/u;
 const CELL_GAP = " | ";
+const CUT = /^…( \[doc-\d+\])?$/;
+export const HEADING = "### ";
 
-/** `marker(label, offset)` gives the element for a citation marker, or nothing to leave it be. */
-export function prose(text, { keyWords = [], doubted = [], marker = () => null } = {}) {
+export const labelsIn = (text) => [...text.matchAll(MARKER)].map((found) => found[1]);
+/** An answer writes a document's own [doc-2] with a backslash. */
+export const escaped = (text) => text.replace(/\[(?=\s*doc\s*-\s*\d)/gi, "\\[");
+export const unescaped = (text) => text.replace(ESCAPE, "");
+
+/**
+ * `marker(label, offset)` gives the element for a citation marker, or nothing to leave it be.
+ * `headings` is false for a text whose headings were taken out, where such a line is a document's.
+ */
+export function prose(text, { keyWords = [], doubted = [], anchors = [], headings = true, marker = () => null } = {}) {
   const markers = new Map([...text.matchAll(MARKER)].map((found) => [found.index, found]));
   const escapes = new Set([...text.matchAll(ESCAPE)].map((found) => found.index));
   const strong = covered(text, keyWords.flatMap((words) => wordRanges(text, words)));
@@ -32,19 +43,25 @@ export function prose(text, { keyWords = [], doubted = [], marker = () => null }
     return nodes;
   }
 
+  return laidOut(blocksOf(text, headings), (from, to) => text.slice(from, to), linked(anchors, inline));
+}
+
+function blocksOf(text, headings) {
   const blocks = [];
-  let start = 0;
   const lines = text.split("\n");
+  let start = 0;
   lines.forEach((line, index) => {
     const end = start + line.length;
-    const isRow = (other) => other?.includes(CELL_GAP);
-    if (line.startsWith("- ")) blocks.push({ kind: "item", start: start + 2, end });
-    else if (!isRow(line) || !(isRow(lines[index - 1]) || isRow(lines[index + 1]))) {
-      if (line.trim()) blocks.push({ kind: "paragraph", start, end });
-    } else blocks.push({ kind: isRow(lines[index - 1]) ? "row" : "header", start, end });
+    // A table goes on after a cut.
+    const isRow = (step) => lines[index + (CUT.test(lines[index + step]) ? 2 * step : step)]?.includes(CELL_GAP);
+    if (CUT.test(line)) blocks.push({ kind: "cut", start, end });
+    else if (headings && line.startsWith(HEADING)) blocks.push({ kind: "heading", start: start + HEADING.length, end });
+    else if (line.startsWith("- ")) blocks.push({ kind: "item", start: start + 2, end });
+    else if (isRow(0) && (isRow(-1) || isRow(1))) blocks.push({ kind: isRow(-1) ? "row" : "header", start, end });
+    else if (line.trim()) blocks.push({ kind: "paragraph", start, end });
     start = end + 1;
   });
-  return laidOut(blocks, (from, to) => text.slice(from, to), inline);
+  return blocks;
 }
 
 /** Blocks with a kind and offsets, as elements. Documents and answers share it. */
@@ -53,8 +70,10 @@ export function laidOut(blocks, slice, inline) {
   let list, table;
   for (const { kind, start, end, level } of blocks) {
     if (kind !== "item") list = null;
-    if (kind !== "row") table = null;
-    if (kind === "item") {
+    if (kind !== "row" && kind !== "cut") table = null;
+    if (kind === "cut" && table) {
+      table.append(h("tr", {}, h("td.soft", { colspan: table.rows[0].cells.length }, inline(start, end))));
+    } else if (kind === "item") {
       list ??= root.appendChild(h("ul"));
       list.append(h("li", {}, inline(slice(start, start + 2) === "- " ? start + 2 : start, end)));
     } else if (kind === "header" || kind === "row") {
@@ -67,7 +86,7 @@ export function laidOut(blocks, slice, inline) {
       });
       table.append(h("tr", {}, cells));
     } else {
-      const tag = { heading: level > 2 ? "h4" : "h3", code: "pre" }[kind] ?? "p";
+      const tag = { heading: level > 2 ? "h4" : "h3", code: "pre", cut: "p.soft" }[kind] ?? "p";
       root.append(h(tag, {}, inline(start, end)));
     }
   }
@@ -85,6 +104,26 @@ function wordRanges(text, words) {
   // Never a part of a word, or of a number such as 75,000.
   const whole = new RegExp(`(?<![\\p{L}\\p{N}]|\\d[.,](?=\\d))${literal}(?![\\p{L}\\p{N}]|(?<=\\d)[.,]\\d)`, "giu");
   return [...text.matchAll(whole)].map((found) => [found.index, found.index + found[0].length]);
+}
+
+/** Where a quote's links are in a text that shows the quote. A link has its words, but no offset. */
+export function anchorsOf(text, { quote, links }) {
+  const shown = escaped(quote);
+  const [range] = links.length ? sentenceRanges(text, shown) : [];
+  if (!range) return [];
+  // The range runs from the first letter to the last, and a link may begin or end outside them.
+  const first = shown.search(LETTER);
+  const last = shown.split("").findLastIndex((unit) => LETTER.test(unit));
+  let from = Math.max(range[0] - first, 0);
+  const to = range[1] + shown.length - last - 1;
+  return links.flatMap((link) => {
+    const words = escaped(link.text);
+    const whole = wordRanges(text, words).find(([at, end]) => at >= from && end <= to && text.startsWith(words, at));
+    const start = whole?.[0] ?? text.indexOf(words, from);
+    if (start < 0 || start + words.length > to) return [];
+    from = start + words.length;
+    return [{ start, end: from, url: link.url, link }];
+  });
 }
 
 /** By its letters alone, since a claim is worded without its markers. */

@@ -1,6 +1,7 @@
 // The document beside the answer, as text or as the picture of a page.
 import { download, get, path, request } from "./api.js";
 import { fill, h, iconButton } from "./dom.js";
+import { linked } from "./links.js";
 import { covered, laidOut } from "./prose.js";
 import { day, t } from "./words.js";
 
@@ -63,7 +64,9 @@ export async function openSource(id, citations, opener) {
 function placed(read, citations) {
   const units = [0];
   for (const point of read.text) units.push(units.at(-1) + point.length);
-  read.blocks = read.spans.map((span) => ({ ...span, start: units[span.start], end: units[span.end] }));
+  const inUnits = (range) => ({ ...range, start: units[range.start], end: units[range.end] });
+  read.blocks = read.spans.map(inUnits);
+  read.anchors = read.spans.flatMap((span) => span.anchors.map(inUnits));
   const [quotes, lost] = [[], []];
   for (const citation of citations) {
     const { quote } = citation;
@@ -79,7 +82,7 @@ function placed(read, citations) {
   return { quotes, lost };
 }
 
-function textView({ text, blocks, document }, quotes) {
+function textView({ text, blocks, anchors, document }, quotes) {
   const marked = covered(text, quotes.map((quote) => [quote.start, quote.end]));
   const inline = (start, end) => {
     const nodes = [];
@@ -92,7 +95,7 @@ function textView({ text, blocks, document }, quotes) {
     }
     return nodes;
   };
-  const element = laidOut(blocks, (start, end) => text.slice(start, end), inline);
+  const element = laidOut(blocks, (start, end) => text.slice(start, end), linked(anchors, inline));
   element.lang = document.language;
   return element;
 }
