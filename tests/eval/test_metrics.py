@@ -61,6 +61,17 @@ def test_paired_intervals_cover_the_true_difference():
     assert 0.92 <= covered / 400 <= 0.99
 
 
+def test_paired_intervals_cover_a_change_in_precision():
+    """None is an answer that is not sure: the precision goes from 60 in 80 to 55 in 60."""
+    chance, covered = random.Random(1), 0
+    kinds = [(1, 1), (0, 0), (None, 1), (None, 0), (1, None), (None, None)]
+    for _ in range(3000):
+        pairs = chance.choices(kinds, [50, 5, 10, 15, 5, 15], k=100)
+        change = intervals.difference(*zip(*pairs, strict=True))
+        covered += change.low <= 55 / 60 - 60 / 80 <= change.high
+    assert 0.92 <= covered / 3000 <= 0.99
+
+
 def test_pairing_sees_a_steady_gain_but_not_two_lucky_questions():
     before = [1.0] * 50 + [0.0] * 50
     assert intervals.difference([1.0] * 58 + [0.0] * 42, before).excludes_zero

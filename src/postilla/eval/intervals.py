@@ -29,28 +29,47 @@ def share(values: Sequence[float]) -> Estimate:
     """
     if not set(values) <= {0, 1}:
         return _bootstrap(values, np.mean)
-    mean, weight = fmean(values), _Z**2 / len(values)
-    centre = (mean + weight / 2) / (1 + weight)
-    margin = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
-    return Estimate(mean, max(0, min(mean, centre - margin)), min(1, max(mean, centre + margin)))
+    rate, weight = fmean(values), _Z**2 / len(values)
+    centre = (rate + weight / 2) / (1 + weight)
+    margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+    return Estimate(rate, max(0, min(rate, centre - margin)), min(1, max(rate, centre + margin)))
 
 
 def percentile(values: Sequence[float], percent: float) -> Estimate:
     return _bootstrap(values, lambda sample, **how: np.percentile(sample, percent, **how))
 
 
-def difference(after: Sequence[float], before: Sequence[float]) -> Estimate:
-    """The mean change of paired scores from 0 to 1.
+def difference(after: Sequence[float | None], before: Sequence[float | None]) -> Estimate:
+    """The change in the mean of paired scores from 0 to 1.
 
     Agresti and Min's interval: half a question is added to each of the four extreme outcomes,
-    so that a few questions that all moved one way do not pass for proof.
+    so that a few questions that all moved one way do not pass for proof. None marks a question
+    that only the other mean counts, such as one that is no longer sure; the variance is then
+    the delta method's.
     """
-    changes = [new - old for new, old in zip(after, before, strict=True)]
-    count, mean = len(changes) + 2, fmean(changes)
-    centre = sum(changes) / count
-    variance = (sum(change**2 for change in changes) + 1) / count - centre**2
-    margin = _Z * math.sqrt(variance / count)
-    return Estimate(mean, max(-1, min(mean, centre - margin)), min(1, max(mean, centre + margin)))
+
+    def side(scores: Sequence[float | None], added: Sequence[int]) -> tuple[float, list[float]]:
+        """The adjusted mean, and how far each question pulls it."""
+        counted = _present(scores)
+        count = len(counted) + 2
+        centre = (sum(counted) + 1) / count
+        return centre, [0 if s is None else (s - centre) / count for s in (*scores, *added)]
+
+    (new, new_pulls), (old, old_pulls) = side(after, (0, 0, 1, 1)), side(before, (0, 1, 0, 1))
+    squares = [(a - b) ** 2 for a, b in zip(new_pulls, old_pulls, strict=True)]
+    margin = _Z * math.sqrt(sum(squares[:-4]) + sum(squares[-4:]) / 2)
+    change, centre = mean(after) - mean(before), new - old
+    return Estimate(
+        change, max(-1, min(change, centre - margin)), min(1, max(change, centre + margin))
+    )
+
+
+def mean(scores: Sequence[float | None]) -> float:
+    return fmean(_present(scores))
+
+
+def _present(scores: Sequence[float | None]) -> list[float]:
+    return [score for score in scores if score is not None]
 
 
 def _bootstrap(values: Sequence[float], statistic: Callable[..., np.ndarray]) -> Estimate:
