@@ -1,55 +1,85 @@
-import random
-
 import pytest
 
 from postilla.errors import PostillaError
-from postilla.eval.answers import judge
-from postilla.eval.calibration import calibrate
+from postilla.eval import trust
+from postilla.eval.answers import has_only_short_quotes, judge
+from postilla.eval.intervals import Estimate
 from postilla.eval.labels import check_labels
 from postilla.eval.questions import Evidence, Question
-from postilla.types import Answer, Citation, Claim, Document, Excerpt
+from postilla.types import Answer
+from tests.eval.scripted import OTHER, RULE, quoting
 
-RULE = "Taxis are refunded up to 60 euros a journey."
 QUESTION = Question("q", "Taxi?", (Evidence("travel.md", RULE),))
+UNCOVERED = Question("q", "Pets?")
+REFUSAL = Answer("?", False, "Not covered.")
+CHAT = Answer("Thanks", False, "You are welcome.", outcome="chat")
 
 
-def answer_quoting(quote, source="travel.md", supported=True):
-    citation = Citation.of("doc-1", Document("", "", source, ""), Excerpt(quote, 0, len(quote)))
-    claims = (Claim(quote, ("doc-1",), supported),)
-    return Answer("Taxi?", True, quote, citations=(citation,), claims=claims)
+def padded(words, **fields):
+    return quoting(RULE, "word " * (words - len(RULE.split())), **fields)
 
 
 @pytest.mark.parametrize(
     ("answer", "right"),
     [
-        (answer_quoting(f"{RULE} Keep the receipt."), 1),
-        (answer_quoting("refunded up to 60 euros"), 1),
-        (answer_quoting("60 euros"), 0),
-        (answer_quoting(RULE, "old.md"), 0),
-        (answer_quoting(RULE + " word" * 120), 0),
-        (Answer("Taxi?", False, "Not covered."), 0),
+        (quoting(f"{RULE} Keep the receipt."), 1),
+        (quoting("refunded up to 60 euros"), 1),
+        (quoting("up to 60 euros"), 0),
+        (quoting(RULE, source="old.md"), 0),
+        (padded(120), 1),
+        (padded(121), 0),
+        (padded(250, outcome="unsure"), 1),
+        (padded(251, outcome="unsure"), 0),
+        (padded(400, mode="llm"), 1),
+        (REFUSAL, 0),
     ],
 )
-def test_right_evidence_is_a_short_quote_of_the_label(answer, right):
-    assert judge(answer, QUESTION).scores["right_evidence"] == right
+def test_a_right_answer_is_a_short_quote_of_the_label(answer, right):
+    scores = judge(answer, QUESTION).scores
+    assert scores["shown"] == scores["right_evidence"] == right
 
 
-def test_unsupported_claims_and_missing_refusals_are_counted():
-    judged = judge(answer_quoting(RULE, supported=False), Question("q", "Pets?"))
-    assert (judged.scores, judged.unsupported) == ({"refused": 0, "supported": 0}, (RULE,))
+@pytest.mark.parametrize(
+    ("quotes", "right"),
+    [
+        (["up to 60 euros"], True),
+        (["| to | 60 euros |"], False),
+        (["60", RULE], True),
+        ([None], True),
+    ],
+)
+def test_a_label_needs_four_words_or_no_quote(quotes, right):
+    question = Question("q", "Taxi?", tuple(Evidence("travel.md", quote) for quote in quotes))
+    assert judge(quoting(RULE), question).right == right
+    assert has_only_short_quotes(question) != right
+    assert not judge(quoting(RULE, source="old.md"), question).right
 
 
-def test_calibration_finds_the_gap():
-    fitted = calibrate([0.8, 0.9, 0.7, 0.95, 0.75], [0.1, 0.3, 0.2, 0.25, 0.15])
-    assert (fitted.threshold, fitted.answered.value, fitted.refused.value) == (0.5, 1, 1)
+@pytest.mark.parametrize(
+    ("answer", "question", "scores"),
+    [
+        (quoting(RULE), QUESTION, (1, 1, 1, 1, None)),
+        (quoting(OTHER), QUESTION, (0, 0, 0, 1, None)),
+        (quoting(OTHER, RULE, outcome="unsure"), QUESTION, (None, 1, 0, 1, None)),
+        (REFUSAL, QUESTION, (None, 0, 0, 0, None)),
+        (CHAT, QUESTION, (None, 0, 0, 0, None)),
+        (quoting(RULE), UNCOVERED, (0, None, None, None, 0)),
+        (quoting(RULE, outcome="unsure"), UNCOVERED, (None, None, None, None, 0)),
+        (REFUSAL, UNCOVERED, (None, None, None, None, 1)),
+        (CHAT, UNCOVERED, (None, None, None, None, 1)),
+    ],
+)
+def test_each_outcome_counts_in_its_own_rates(answer, question, scores):
+    assert tuple(map(judge(answer, question).scores.get, trust.RATES)) == scores
 
 
-def test_calibration_claims_nothing_for_noise():
-    chance, rates = random.Random(0), []
-    for _ in range(40):
-        fitted = calibrate(*([chance.random() for _ in range(10)] for _ in range(2)))
-        rates.append((fitted.answered.value + fitted.refused.value) / 2)
-    assert sum(rates) / len(rates) == pytest.approx(0.5, abs=0.06)
+def test_never_being_sure_earns_no_precision():
+    assert trust.figures([judge(REFUSAL, QUESTION).scores])["sure_precision"] == Estimate(0, 0, 1)
+
+
+def test_unsupported_claims_are_counted():
+    judged = judge(quoting(RULE, supported=False, mode="llm"), QUESTION)
+    assert (judged.scores["supported"], judged.unsupported) == (0, (RULE,))
 
 
 def test_labels_are_resolved_or_reported():

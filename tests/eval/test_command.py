@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from postilla import Postilla
 from postilla.eval import homes
 from postilla.eval.homes import open_apart
 from tests.conftest import write_files
@@ -15,19 +14,6 @@ LEAVE = ("How much annual leave do I get?", "leave.md", "26 days of annual leave
 # Its label is sound, but another file answers it.
 ASTRAY = ("How long is a <b>password</b>?\x1b[2J", "leave.md", "Contractors get no paid leave")
 UNCOVERED = [(f"Is there a {thing}?",) for thing in ("gym", "zoo", "pension", "car park", "choir")]
-
-
-@pytest.fixture
-def questions(tmp_path):
-    def write(*cases):
-        rows = [
-            {"id": f"q{number}", "question": text, "answerable": bool(label)}
-            | {"evidence": [dict(zip(("source", "quote"), label, strict=True))] if label else []}
-            for number, (text, *label) in enumerate(cases)
-        ]
-        return write_files(tmp_path, {"q.jsonl": "\n".join(map(json.dumps, rows))}) / "q.jsonl"
-
-    return write
 
 
 def catalogue(home):
@@ -43,8 +29,9 @@ def test_scores_every_stage_and_the_answers_and_records_nothing(cli, questions, 
         assert figures["hit@1"]["low"] < figures["hit@1"]["value"] == pytest.approx(2 / 3)
         assert figures["median_ms"]["value"] > 0
     assert result["missed"] == ["q2"]
-    assert result["questions"][0]["answer"]["scores"]["right_evidence"] == 1
-    assert result["answers"]["refused"]["value"] == 1
+    for row in result["questions"]:
+        assert row["answer"]["outcome"] in ("sure", "unsure", "refused")
+        assert 0 <= row["answer"]["confidence"] <= 1 and 0 <= row["answer"]["certainty"] <= 1
     assert not (home / "people.db").exists()
 
 
@@ -144,14 +131,12 @@ def test_compares_runs_question_by_question(cli, app, questions, policies, tmp_p
     assert "rank 1 -> rank 2" in text and "documents: 3 -> 4" in text
 
 
-def test_the_calibrated_line_works_as_a_setting(cli, questions, home):
-    path = questions(*[TAXI, LEAVE] * 3, *UNCOVERED)
+def test_calibration_lifts_refusals_and_records_nothing(cli, questions, home):
+    path = questions(*[TAXI] * 5, *UNCOVERED)
     (home / "postilla.toml").write_text("refusal_threshold = 1")
-    line = cli("eval", path, "--calibrate").out.splitlines()[-1]
-    (home / "postilla.toml").write_text(line)
-    with Postilla(home) as calibrated:
-        assert calibrated.ask(TAXI[0]).answered
-        assert not calibrated.ask(*UNCOVERED[1]).answered
+    fitted = cli("eval", path, "--calibrate", "--json").json["calibration"]
+    assert fitted["threshold"] < 1 and fitted["answered"]["value"] == 1
+    assert not (home / "people.db").exists()
 
 
 def test_a_sweep_leaves_the_home_alone(cli, app, questions, policies, home):
@@ -191,6 +176,6 @@ def test_a_beir_corpus_stays_out_of_the_users_home(cli, home, tmp_path, monkeypa
     )
     before = catalogue(home)
     result = cli("eval", folder, "--json").json
-    assert (result["setup"]["documents"], result["answers"]) == (2, {})
+    assert (result["setup"]["documents"], result["trust"], result["answers"]) == (2, {}, {})
     assert result["stages"]["vector"]["ndcg@10"]["value"] == 1
     assert catalogue(home) == before

@@ -1,75 +1,91 @@
-"""Scores answers: the evidence they cite, their refusals and their unsupported claims."""
+"""Asks the questions, and judges each answer against its labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from postilla.eval import intervals
-from postilla.eval.intervals import Estimate
+from postilla.eval import trust
 from postilla.eval.matching import fold
 from postilla.eval.questions import Evidence, Question
 from postilla.eval.searches import Steps
 from postilla.service.app import Postilla
-from postilla.types import Answer, Asker, Citation
+from postilla.types import Answer, Asker, Citation, Outcome
 
-# Without these limits, quoting a whole page, or one common word, would count as right.
-_MAX_QUOTED_WORDS = 120
-_MIN_PART_WORDS = 5
+# Without these limits, quoting a whole page, or one common phrase, would count as right.
+_MAX_SURE_WORDS, _MAX_UNSURE_WORDS = 120, 250
+MIN_LABEL_WORDS, _MIN_PART_WORDS = 4, 5
 
 
 @dataclass(frozen=True, slots=True)
 class Answered:
     """How the answer to one question did."""
 
+    outcome: Outcome
+    confidence: float | None
+    certainty: float | None
+    conflict: bool
     answered: bool
     text: str
     mode: str
-    confidence: float | None
     unsupported: tuple[str, ...]
-    scores: Mapping[str, float]  # only those that apply to the question
+    scores: trust.Scores
+
+    @property
+    def right(self) -> bool:
+        return bool(self.scores.get("shown"))
 
 
 def run_answers(
-    app: Postilla, asker: Asker, questions: Sequence[Question], steps: Steps
+    app: Postilla, asker: Asker, questions: Sequence[Question], steps: Steps, name: str = "answers"
 ) -> dict[str, Answered]:
     results = {}
     for done, question in enumerate(questions, 1):
         answer = app.ask(question.text, asker=asker, history=question.history)
         results[question.id] = judge(answer, question)
-        steps("answers", done, len(questions))
+        steps(name, done, len(questions))
     return results
 
 
 def judge(answer: Answer, question: Question) -> Answered:
     unsupported = tuple(claim.text for claim in answer.claims if not claim.supported)
-    if question.answerable:
-        right = cites_evidence(answer, question.evidence)
-        scores = {"answered": float(answer.answered), "right_evidence": float(right)}
-    else:
-        scores = {"refused": float(not answer.answered)}
+    right = cites_evidence(answer, question.evidence)
+    scores = trust.scores(question.answerable, answer.outcome, right)
     if answer.answered:
         scores["supported"] = float(not unsupported)
     return Answered(
-        answer.answered, answer.answer, answer.mode, answer.confidence, unsupported, scores
+        outcome=answer.outcome,
+        confidence=answer.confidence,
+        certainty=answer.certainty,
+        conflict=answer.conflict,
+        answered=answer.answered,
+        text=answer.answer,
+        mode=answer.mode,
+        unsupported=unsupported,
+        scores=scores,
     )
 
 
 def cites_evidence(answer: Answer, evidence: Sequence[Evidence]) -> bool:
+    """A language model's answer is in its own words, so its quotes may be of any length."""
     quoted_words = sum(len(citation.quote.split()) for citation in answer.citations)
-    if answer.mode == "extractive" and quoted_words > _MAX_QUOTED_WORDS:
+    limit = _MAX_SURE_WORDS if answer.outcome == "sure" else _MAX_UNSURE_WORDS
+    if not answer.answered or (answer.mode == "extractive" and quoted_words > limit):
         return False
     return any(_quotes(citation, label) for citation in answer.citations for label in evidence)
 
 
-def figures(results: Mapping[str, Answered]) -> dict[str, Estimate]:
-    values = {
-        name: [row.scores[name] for row in results.values() if name in row.scores]
-        for name in ("answered", "right_evidence", "refused", "supported")
-    }
-    return {name: intervals.share(scores) for name, scores in values.items() if scores}
+def has_only_short_quotes(question: Question) -> bool:
+    """Then no answer to it can count as right."""
+    return question.answerable and all(map(_is_short, question.evidence))
+
+
+def _is_short(label: Evidence) -> bool:
+    return label.quote is not None and len(fold(label.quote).split()) < MIN_LABEL_WORDS
 
 
 def _quotes(citation: Citation, label: Evidence) -> bool:
-    if citation.source != label.source or label.quote is None:
-        return citation.source == label.source
+    if citation.source != label.source or _is_short(label):
+        return False
+    if label.quote is None:
+        return True
     cited, wanted = fold(citation.quote), fold(label.quote)
     return wanted in cited or (len(cited.split()) >= _MIN_PART_WORDS and cited in wanted)

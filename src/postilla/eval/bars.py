@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postilla.errors import UsageError
+from postilla.eval import trust
 from postilla.eval.metrics import CUTOFF
 from postilla.eval.run import BASELINE, STAGES, Run, main_k
 
-_ANSWER_NAMES = ("answered", "right_evidence", "refused", "supported")
+_ANSWER_NAMES = (*trust.ALL_RATES, trust.CONFLICTS)
 _SEARCH_NAME = re.compile(rf"(?:hit|recall)@([1-9]\d{{0,2}})|(?:mrr|ndcg)@{CUTOFF}")
 
 
@@ -22,17 +23,21 @@ class Bar:
 
 
 def parse_bar(text: str, ks: Sequence[int]) -> Bar:
-    """`0.9`, `hit@1=0.8`, `hybrid.mrr=75%` or `refused=0.7`."""
+    """`0.9`, `hit@1=0.8`, `hybrid.mrr=75%` or `sure_precision=0.9`; `conflicts=2` is a count."""
     named, _, number = text.lower().replace(" ", "").rpartition("=")
     stage, _, name = named.rpartition(".")
     name = f"{name}@{CUTOFF}" if name in ("mrr", "ndcg") else name or f"hit@{main_k(ks)}"
+    if named == trust.CONFLICTS:
+        if not re.fullmatch(r"\d{1,9}", number):
+            raise UsageError(f"--fail-under {text} needs a whole number, as in conflicts=2.")
+        return Bar(name, int(number))
     try:
         least = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
     except ValueError:
         least = math.nan
     if not 0 <= least <= 1:
         raise UsageError(f"--fail-under {text} needs a value from 0 to 1, as in hit@5=0.9.")
-    if name in _ANSWER_NAMES and not stage:
+    if name in trust.ALL_RATES and not stage:
         return Bar(name, least)
     if not (match := _SEARCH_NAME.fullmatch(name)) or stage not in ("", *STAGES, BASELINE):
         raise UsageError(
@@ -43,18 +48,24 @@ def parse_bar(text: str, ks: Sequence[int]) -> Bar:
 
 
 def shortfalls(run: Run, bars: Sequence[Bar]) -> list[str]:
+    return [line for bar in bars if (line := _shortfall(run, bar))]
+
+
+def _shortfall(run: Run, bar: Bar) -> str | None:
     """A question left out for its labels counts as a miss, or losing a file would pass."""
-    scored, lost = len(run.stages[run.final]), len(run.labels.left_out)
-    lines = []
-    for bar in bars:
-        title = f"{bar.stage}.{bar.name}".lstrip(".")
-        figures = run.figures.get(bar.stage or run.final, {})
-        if not (figure := (figures | run.answer_figures).get(bar.name)):
-            lines.append(f"{title} was not measured, so it cannot reach {bar.least:g}.")
-            continue
-        diluted = lost and bar.name not in ("refused", "supported")
-        value = figure.value * scored / (scored + lost) if diluted else figure.value
-        if value < bar.least - 1e-9:
-            note = f" (with {lost} left out for bad labels counted as missed)" if diluted else ""
-            lines.append(f"{title} is {value:.3f}{note}, under {bar.least:g}.")
-    return lines
+    title = f"{bar.stage}.{bar.name}".lstrip(".")
+    if bar.name == trust.CONFLICTS and run.answers:
+        enough = run.conflicts >= bar.least
+        return None if enough else f"{title} is {run.conflicts}, under {bar.least:g}."
+    figures = run.figures.get(bar.stage or run.final, {}) | run.answer_figures
+    if not (figure := figures.get(bar.name)):
+        return f"{title} was not measured, so it cannot reach {bar.least:g}."
+    value, note, lost = figure.value, "", len(run.labels.left_out)
+    if lost and bar.name not in ("refused", "supported"):
+        of_answers = trust.column(run.answer_scores, bar.name)
+        scored = len(of_answers if bar.name in trust.ALL_RATES else run.stages[run.final])
+        value *= scored / (scored + lost)
+        note = f" (with {lost} left out for bad labels counted as missed)"
+    if value < bar.least - 1e-9:
+        return f"{title} is {value:.3f}{note}, under {bar.least:g}."
+    return None

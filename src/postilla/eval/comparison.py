@@ -1,16 +1,19 @@
 """Compares two saved runs, question by question."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from postilla.errors import PostillaError
-from postilla.eval.intervals import Estimate, difference
+from postilla.eval import trust
+from postilla.eval.intervals import Estimate, difference, mean
 from postilla.eval.question_files import read_text
 from postilla.eval.run import FORMAT
+
+SURE_WRONG = "sure_wrong"
+_LISTED_SCORES = ("right_evidence", "sure_right", "refused")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +22,15 @@ class Outcome:
     question: str
     rank: int | None
     scores: Mapping[str, float]
+    conflict: bool | None  # None: the run does not say
+
+    @property
+    def marks(self) -> dict[str, float]:
+        """The scores whose change is listed. Only runs that tell sure from unsure have all."""
+        marks = {n: self.scores[n] for n in _LISTED_SCORES if n in self.scores}
+        if self.conflict is not None:
+            marks[SURE_WRONG] = float(self.scores.get("sure_precision") == 0)
+        return marks
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +52,7 @@ class Move:
 
     id: str
     question: str
-    what: str  # "rank", or the name of an answer's score
+    what: str  # "rank", SURE_WRONG, or the name of an answer's score
     before: float | None
     after: float | None
     better: bool
@@ -52,6 +64,7 @@ class Comparison:
     unpaired: int
     settings: Mapping[str, tuple[Any, Any]]  # those that differ
     figures: Mapping[str, Change]
+    conflicts: tuple[int, int] | None  # the warnings before and after, if both runs say
     moves: tuple[Move, ...]
 
 
@@ -69,14 +82,17 @@ def saved_run(run: Mapping[str, Any]) -> Saved:
         raise ValueError(run["format"])
     outcomes = {}
     for row in run["questions"]:
-        search = row["stages"].get(run["final_stage"], {})
-        scores = search.get("scores", {}) | (row["answer"] or {}).get("scores", {})
+        search, answer = row["stages"].get(run["final_stage"], {}), row["answer"] or {}
+        scores = search.get("scores", {}) | answer.get("scores", {})
+        if "right_evidence" in scores:
+            scores.setdefault("shown", scores["right_evidence"])
         key = json.dumps([row["question"], row["history"], row["evidence"]], sort_keys=True)
         outcomes[key] = Outcome(
             str(row["id"]),
             str(row["question"]),
             int(search["rank"]) if search.get("rank") else None,
             {name: float(score) for name, score in scores.items()},
+            bool(answer["conflict"]) if "conflict" in answer else None,
         )
     return Saved(dict(run["setup"]), outcomes)
 
@@ -89,21 +105,30 @@ def compare(before: Saved, after: Saved) -> Comparison:
         raise PostillaError(
             "The two runs share no question with the same labels. Run both on one questions file."
         )
-    columns: dict[str, list[tuple[float, float]]] = {}
-    for old, new in sorted(pairs, key=lambda pair: -len(pair[1].scores)):
-        for name in filter(old.scores.__contains__, new.scores):
-            columns.setdefault(name, []).append((old.scores[name], new.scores[name]))
-    figures = {}
-    for name, column in columns.items():
-        olds, news = zip(*column, strict=True)
-        figures[name] = Change(fmean(olds), fmean(news), difference(news, olds))
+    olds, news = zip(*pairs, strict=True)
     settings = {
-        name: (before.setup.get(name), value)
+        name: (before.setup[name], value)
         for name, value in after.setup.items()
-        if name != "date" and before.setup.get(name) != value
+        if name != "date" and before.setup.get(name, value) != value
     }
     moves = tuple(move for old, new in pairs for move in _moves(old, new))
-    return Comparison(len(pairs), unpaired, settings, figures, moves)
+    figures, conflicts = _changes(olds, news), _conflicts(olds, news)
+    return Comparison(len(pairs), unpaired, settings, figures, conflicts, moves)
+
+
+def _changes(olds: Sequence[Outcome], news: Sequence[Outcome]) -> dict[str, Change]:
+    """Each run's rate is over its own questions: those that it was sure of, for instance."""
+    changes = {}
+    for name in dict.fromkeys([*trust.ALL_RATES, *(name for new in news for name in new.scores)]):
+        before, after = ([outcome.scores.get(name) for outcome in run] for run in (olds, news))
+        if set(before) != {None} and set(after) != {None}:
+            changes[name] = Change(mean(before), mean(after), difference(after, before))
+    return changes
+
+
+def _conflicts(olds: Sequence[Outcome], news: Sequence[Outcome]) -> tuple[int, int] | None:
+    before, after = ([outcome.conflict for outcome in run] for run in (olds, news))
+    return None if None in before + after else (before.count(True), after.count(True))
 
 
 def _moves(old: Outcome, new: Outcome) -> list[Move]:
@@ -111,8 +136,8 @@ def _moves(old: Outcome, new: Outcome) -> list[Move]:
     if old.rank != new.rank:
         better = old.rank is None or (new.rank is not None and new.rank < old.rank)
         moves.append(Move(new.id, new.question, "rank", old.rank, new.rank, better))
-    for name in ("right_evidence", "refused"):
-        was, now = old.scores.get(name), new.scores.get(name)
-        if was is not None and now is not None and was != now:
-            moves.append(Move(new.id, new.question, name, was, now, now > was))
+    for name, now in new.marks.items():
+        if (was := old.marks.get(name, now)) != now:
+            better = now < was if name == SURE_WRONG else now > was
+            moves.append(Move(new.id, new.question, name, was, now, better))
     return moves

@@ -23,8 +23,12 @@ _HELD_SHARE = 0.99  # a corpus may have a few empty documents, which are never i
 
 def open_apart(home: Path, like: Settings, notify: Notify, **changes: Any) -> Postilla:
     """With the user's settings, but always on embedded Qdrant: a collection may be in service."""
+    return open_like(home, like, notify, **changes | {"qdrant_url": ""})
+
+
+def open_like(home: Path, like: Settings, notify: Notify, **changes: Any) -> Postilla:
     settings = {name: getattr(like, name) for name in like.given} | UNRECORDED | changes
-    return Postilla(home, notify=notify, **settings | {"qdrant_url": ""})
+    return Postilla(home, notify=notify, **settings)
 
 
 @contextmanager

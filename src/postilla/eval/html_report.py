@@ -1,10 +1,11 @@
-"""One self-contained page: the figures, the recall curve and each miss."""
+"""One self-contained page: the figures, the recall curve, and what went wrong."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from statistics import fmean
 
-from postilla.eval import metrics, wording
+from postilla.eval import metrics, trust, wording
+from postilla.eval.faults import Fault, faults
 from postilla.eval.intervals import Estimate
 from postilla.eval.questions import Question
 from postilla.eval.run import Run, main_k
@@ -45,7 +46,11 @@ def html_report(run: Run, further: Sequence[str] = ()) -> str:
 
 
 def _sections(run: Run, further: Sequence[str]) -> Iterator[str]:
-    yield f"<p>{escape(wording.headline(run))}</p><h2>Search</h2>"
+    if run.answers:
+        yield from _answers(run)
+    for warning in wording.label_warnings(run):
+        yield f"<p>{escape(warning)}</p>"
+    yield f"<h2>Search</h2><p>{escape(wording.search_headline(run))}</p>"
     yield _table(
         ["Measure", *(wording.STAGE_NAMES[stage] for stage in run.figures)],
         (
@@ -53,25 +58,19 @@ def _sections(run: Run, further: Sequence[str]) -> Iterator[str]:
             for name in run.figures[run.final]
         ),
     )
-    note = f"{wording.STAGE_NAMES[run.final]} is what you get. {wording.GLOSSARY}"
-    yield f"<p><small>{note}</small></p><h2>Evidence found in the first K results</h2>"
+    yield f"<p><small>{wording.search_note(run)}</small></p>"
+    yield "<h2>Evidence found in the first K results</h2>"
     yield from _recall_curve(run)
-    if run.answers:
-        yield "<h2>Answers</h2>"
-        rows = ([wording.ANSWER_NAMES[n], _figure(n, f)] for n, f in run.answer_figures.items())
-        yield _table(["Measure", "Share"], rows)
     if further:
         text = escape("\n".join(further).strip())
         yield f"<h2>Settings and comparisons</h2><pre>{text}</pre>"
+    if doubtful := faults(run):
+        yield f"<h2>Answers to look at ({len(doubtful)})</h2>"
+    for fault in doubtful:
+        yield from _fault(fault)
     yield f"<h2>Missed: not among the first {main_k(run.ks)} results ({len(run.missed)})</h2>"
     for question in run.missed:
         yield from _miss(run, question)
-    if faults := wording.answer_faults(run):
-        yield f"<h2>Answers to look at ({len(faults)})</h2>"
-    questions = {question.id: question for question in run.labels.questions}
-    for name, _, fault in faults:
-        yield from _opening(questions[name])
-        yield f"<p><b>{fault.capitalize()}</b></p>{_quote(run.answers[name].text)}</article>"
     if bad := run.labels.bad_labels:
         yield f"<h2>Labels that were not counted ({len(bad)})</h2>"
         cells = ([b.id, b.source, b.quote or "", b.problem] for b in bad)
@@ -79,6 +78,26 @@ def _sections(run: Run, further: Sequence[str]) -> Iterator[str]:
     yield "<h2>How this was run</h2>"
     setup = ([name, escape(str(value))] for name, value in run.setup.items() if value != "")
     yield _table(["Setting", "Value"], setup)
+
+
+def _answers(run: Run) -> Iterator[str]:
+    yield f"<h2>Answers</h2><p>{wording.answer_headline(run)}</p>"
+    rows = [
+        [wording.ANSWER_NAMES[name], _figure(name, figure), counts, f"<code>{name}</code>"]
+        for name, figure, counts in wording.answer_rows(run)
+    ]
+    rows.append([wording.CONFLICTS_NAME, "", str(run.conflicts), f"<code>{trust.CONFLICTS}</code>"])
+    yield _table(["Measure", "Share", "Count", "Name"], rows)
+    yield f"<p><small>{wording.ANSWER_NOTE}</small></p>"
+
+
+def _fault(fault: Fault) -> Iterator[str]:
+    answer = fault.answer
+    chances = {"confidence": answer.confidence, "certainty": answer.certainty}
+    known = " · ".join(f"{name} {n:.2f}" for name, n in chances.items() if n is not None)
+    yield from _opening(fault.question)
+    yield f"<p><b>{escape(fault.problem.capitalize())}</b> <small>{known}</small></p>"
+    yield f"{_quote(answer.text)}</article>"
 
 
 def _opening(question: Question) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from postilla.eval import answers, searches
+from postilla.eval import answers, searches, trust
 from postilla.eval.answers import Answered
 from postilla.eval.baseline import textbook_searcher
 from postilla.eval.intervals import Estimate
@@ -38,7 +38,20 @@ class Run:
 
     @cached_property
     def answer_figures(self) -> dict[str, Estimate]:
-        return answers.figures(self.answers)
+        return trust.figures(self.answer_scores)
+
+    @property
+    def answer_scores(self) -> list[trust.Scores]:
+        return [answer.scores for answer in self.answers.values()]
+
+    @property
+    def conflicts(self) -> int:
+        return sum(answer.conflict for answer in self.answers.values())
+
+    @property
+    def short_quotes(self) -> list[str]:
+        """The ids of the questions whose labels are too short to judge an answer by."""
+        return [q.id for q in self.labels.questions if answers.has_only_short_quotes(q)]
 
     @property
     def missed(self) -> list[Question]:
@@ -48,16 +61,22 @@ class Run:
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
+            "trust": self._trust(),
+            "answers": _plain(self.answer_figures),
             "k": list(self.ks),
             "setup": dict(self.setup),
             "final_stage": self.final,
             "stages": {stage: _plain(figures) for stage, figures in self.figures.items()},
-            "answers": _plain(self.answer_figures),
             "missed": [question.id for question in self.missed],
             "bad_labels": [asdict(label) for label in self.labels.bad_labels],
             "left_out": list(self.labels.left_out),
+            "short_quotes": self.short_quotes,
             "questions": [self._question(question) for question in self.labels.questions],
         }
+
+    def _trust(self) -> dict[str, Any]:
+        rates = {name: rate for name, rate in self.answer_figures.items() if name in trust.RATES}
+        return _plain(rates) | {trust.CONFLICTS: self.conflicts} if self.answers else {}
 
     def _question(self, question: Question) -> dict[str, Any]:
         answer = self.answers.get(question.id)
@@ -117,6 +136,7 @@ def _setup(app: Postilla, asker: Asker) -> dict[str, Any]:
         "candidates": settings.candidates,
         "rerank_depth": settings.rerank_depth if settings.rerank else 0,
         "refusal_threshold": settings.refusal_threshold,
+        "sure_threshold": settings.sure_threshold,
         "llm": settings.llm,
     }
 

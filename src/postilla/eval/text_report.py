@@ -3,28 +3,38 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from postilla.eval import sweep, wording
-from postilla.eval.calibration import Calibration
-from postilla.eval.comparison import Comparison, Move
+from postilla.eval import sweep, trust, wording
+from postilla.eval.calibration import MIN_ANSWERS, Calibration
+from postilla.eval.comparison import SURE_WRONG, Comparison, Move
+from postilla.eval.faults import faults
 from postilla.eval.run import Run, main_k
+from postilla.eval.thresholds import SURE_PRECISION
 from postilla.eval.wording import counted, percent, place, points
 
 _WIDTH = 80
 _LISTED = 10  # of the longer lists; --json and --html hold all
+_DEEDS = {
+    "right_evidence": "cites the labelled evidence",
+    "sure_right": "sure and right",
+    SURE_WRONG: "sure and wrong",
+    "refused": "refuses",
+}
 
 
 def run_lines(run: Run) -> Iterator[str]:
-    yield from _wrapped(wording.headline(run))
-    if run.labels.left_out:
-        yield f"Left out for bad labels: {counted(len(run.labels.left_out), 'question')}."
+    if run.answers:
+        yield from _answer_table(run)
+    for warning in wording.label_warnings(run):
+        yield from _wrapped(warning)
+    if run.answers:
+        yield ""
+    yield from _wrapped(wording.search_headline(run))
     yield ""
     yield from _stage_table(run)
     yield ""
-    yield from _wrapped(f"{wording.STAGE_NAMES[run.final]} is what you get. {wording.GLOSSARY}")
-    if run.answers:
-        yield f"\nAnswers ({counted(len(run.answers), 'question')})"
-        for name, figure in run.answer_figures.items():
-            yield f"  {wording.ANSWER_NAMES[name]:<48}{percent(figure)}"
+    yield from _wrapped(wording.search_note(run))
+    doubtful = [(f"{f.question.id}: {f.question.text}", f.problem) for f in faults(run)]
+    yield from _listed("Answers to look at", doubtful)
     if run.missed:
         yield f"\nMissed: not among the first {main_k(run.ks)} results ({len(run.missed)})"
     for question in run.missed:
@@ -34,8 +44,6 @@ def run_lines(run: Run) -> Iterator[str]:
         yield _line(f"wanted {wanted} ({place(result.rank)})", 6)
         for first in result.top[:1]:
             yield _line(f"got {' · '.join(filter(None, (first.source, first.section)))}", 6)
-    faults = [(f"{name}: {text}", fault) for name, text, fault in wording.answer_faults(run)]
-    yield from _listed("Answers to look at", faults)
     labels = [
         (f"{bad.id}: {bad.problem}", f"{bad.source}: {bad.quote}" if bad.quote else bad.source)
         for bad in run.labels.bad_labels
@@ -44,18 +52,27 @@ def run_lines(run: Run) -> Iterator[str]:
 
 
 def calibration_lines(calibration: Calibration, run: Run) -> Iterator[str]:
-    now, current = run.answer_figures, run.setup["refusal_threshold"]
-    yield f"\n{'Refusal threshold':<48}{f'Now: {current:g}':<15}Fitted: {calibration.threshold:g}"
-    for name, fitted in (("answered", calibration.answered), ("refused", calibration.refused)):
-        yield f"  {wording.ANSWER_NAMES[name]:<46}{percent(now[name]):<15}{percent(fitted)}"
-    merit = calibration.answered.value + calibration.refused.value
-    if merit <= now["answered"].value + now["refused"].value:
-        yield "The fitted threshold does no better than yours. Keep yours, or add questions."
+    def row(name: str, now: str, fitted: str) -> str:
+        return f"{name:<38}{now:<15}{fitted}"
+
+    refusal, sure = f"{calibration.threshold:g}", calibration.sure_threshold
+    yield "\n" + row("Thresholds", "Now", "Fitted")
+    yield row("  refusal_threshold", f"{run.setup['refusal_threshold']:g}", refusal)
+    fitted_sure = "unchanged" if sure is None else f"{sure:g}"
+    yield row("  sure_threshold", f"{run.setup['sure_threshold']:g}", fitted_sure)
+    for name in trust.RATES:
+        now, fitted = run.answer_figures[name], getattr(calibration, name)
+        yield row(f"  {wording.ANSWER_NAMES[name]}", percent(now), percent(fitted))
+    yield ""
+    for caveat in _calibration_caveats(calibration, run):
+        yield from _wrapped(caveat)
     yield from _wrapped(
         "The fitted rates are cross-validated: no question is judged by a threshold that was "
-        "fitted on it. To use the fitted threshold, put this line in postilla.toml in the home:"
+        "fitted on it. To use what was fitted, put this in postilla.toml in the home:"
     )
-    yield f"\nrefusal_threshold = {calibration.threshold:g}"
+    yield f"\nrefusal_threshold = {refusal}"
+    if sure is not None:
+        yield f"sure_threshold = {fitted_sure}"
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
@@ -66,10 +83,15 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         yield from _wrapped(f"  {name}: {before} -> {after}")
     yield f"\n{'':<16}{'Before':<8}{'After':<8}Change in points (95% interval)"
     for name, change in comparison.figures.items():
+        if name == "right_evidence":  # the same as `shown`
+            continue
         yield (
             f"{wording.figure_name(name):<16}{change.before:<8.0%}{change.after:<8.0%}"
             f"{points(change.difference):<28}{wording.verdict(change.difference)}"
         )
+    if comparison.conflicts:
+        before, after = comparison.conflicts
+        yield f"{trust.CONFLICTS:<16}{before:<8}{after}"
     for title, better in (("Worse", False), ("Better", True)):
         moves = [move for move in comparison.moves if move.better == better]
         yield from _listed(title, [(f"{m.id}: {m.question}", _moved(m)) for m in moves], len(moves))
@@ -97,6 +119,42 @@ def sweep_lines(trials: Sequence[sweep.Trial], run: Run) -> Iterator[str]:
     yield f"rerank = {str(best.rerank_depth > 0).lower()}"
     if best.rerank_depth:
         yield f"rerank_depth = {best.rerank_depth}"
+
+
+def _answer_table(run: Run) -> Iterator[str]:
+    def row(meaning: str, figure: str, counts: str, name: str) -> str:
+        return f"  {meaning:<35}{figure:<15}{counts:<14}{name}"
+
+    yield from _wrapped(wording.answer_headline(run))
+    yield ""
+    for name, figure, counts in wording.answer_rows(run):
+        yield row(wording.ANSWER_NAMES[name], percent(figure), counts, name)
+    yield row(wording.CONFLICTS_NAME, str(run.conflicts), "", trust.CONFLICTS)
+    yield ""
+    yield from _wrapped(wording.ANSWER_NOTE)
+
+
+def _calibration_caveats(calibration: Calibration, run: Run) -> Iterator[str]:
+    now, goal = run.answer_figures, f"{SURE_PRECISION:.0%}"
+    merit = calibration.answered.value + calibration.refused.value
+    if merit <= now["answered"].value + now["refused"].value:
+        yield "The fitted refusal_threshold separates these questions no better than yours."
+    if calibration.sure_problem == "too_few":
+        yield (
+            f"There are too few questions to fit sure_threshold: it needs {MIN_ANSWERS} that can "
+            "get a sure answer. Add some."
+        )
+    elif calibration.sure_problem == "unreachable":
+        yield (
+            f"No sure_threshold safely makes {goal} of the sure answers right on these questions. "
+            "Check the labels of those that are sure and wrong, or add questions. Meanwhile, "
+            "sure_threshold = 1 marks nearly every answer as unsure."
+        )
+    elif calibration.sure_precision.value < SURE_PRECISION:
+        yield (
+            f"The fitted sure_threshold reaches {goal} on the questions that it was fitted on, "
+            "but not in cross-validation. Add questions before you rely on it."
+        )
 
 
 def _stage_table(run: Run) -> Iterator[str]:
@@ -127,8 +185,7 @@ def _listed(title: str, entries: Sequence[tuple[str, str]], most: int = _LISTED)
 def _moved(move: Move) -> str:
     if move.what == "rank":
         return f"{place(move.before)} -> {place(move.after)}"
-    deed = "refuses" if move.what == "refused" else "cites the labelled evidence"
-    return f"{'now' if move.better else 'no longer'} {deed}"
+    return f"{'now' if move.after else 'no longer'} {_DEEDS[move.what]}"
 
 
 def _line(text: str, indent: int) -> str:

@@ -1,5 +1,9 @@
 """Names and number formats that the text and HTML reports share."""
 
+from collections.abc import Iterator
+
+from postilla.eval import trust
+from postilla.eval.answers import MIN_LABEL_WORDS
 from postilla.eval.intervals import Estimate
 from postilla.eval.run import Run, main_k
 
@@ -11,15 +15,22 @@ STAGE_NAMES = {
     "textbook": "Textbook",
 }
 ANSWER_NAMES = {
-    "answered": "Answered, where the documents have an answer",
-    "right_evidence": "Answered, citing the evidence you labelled",
-    "refused": "Refused, where the documents have no answer",
+    "sure_precision": "Sure answers that were right",
+    "shown": "Answerable: right passage shown",
+    "sure_right": "Answerable: sure and right",
+    "answered": "Answerable: answered at all",
+    "refused": "Unanswerable: refused",
     "supported": "Answers with no unsupported claim",
 }
-GLOSSARY = (
+CONFLICTS_NAME = "Warnings that documents disagree"
+_INTERVALS = "Brackets hold the 95% confidence interval; more questions narrow it."
+ANSWER_NOTE = (
+    "An answer is right if it quotes the evidence you labelled. A sure answer to an unanswerable "
+    f"question is wrong. {_INTERVALS}"
+)
+_SEARCH_GLOSSARY = (
     "hit@K: the answer is among the first K results. recall@K: how much of the evidence is. "
-    "MRR and nDCG: higher when the right passage (MRR) or file (nDCG) is nearer the top. "
-    "Brackets hold the 95% confidence interval; more questions narrow it."
+    "MRR and nDCG: higher when the right passage (MRR) or file (nDCG) is nearer the top."
 )
 
 
@@ -50,7 +61,7 @@ def place(rank: float | None) -> str:
     return f"rank {rank:.0f}" if rank else "not found"
 
 
-def headline(run: Run) -> str:
+def search_headline(run: Run) -> str:
     results, k = run.stages[run.final].values(), main_k(run.ks)
     first = sum(result.rank == 1 for result in results)
     within = f", and among the first {k} for {len(results) - len(run.missed)}" if k > 1 else ""
@@ -60,18 +71,33 @@ def headline(run: Run) -> str:
     )
 
 
-def answer_faults(run: Run) -> list[tuple[str, str, str]]:
-    """The id, the question and what went wrong, the most harmful first."""
-    kinds = {
-        "refused": "answered, though the documents have no answer",
-        "supported": "has an unsupported claim",
-        "right_evidence": "answered, but not with the labelled evidence",
-        "answered": "refused, though the documents have an answer",
-    }
-    return [
-        (question.id, question.text, fault)
-        for name, fault in kinds.items()
-        for question in run.labels.questions
-        if (answer := run.answers.get(question.id)) and answer.scores.get(name) == 0
-        if answer.answered or name == "answered"
-    ]
+def search_note(run: Run) -> str:
+    note = f"{STAGE_NAMES[run.final]} is what you get. {_SEARCH_GLOSSARY}"
+    return note if run.answers else f"{note} {_INTERVALS}"
+
+
+def answer_headline(run: Run) -> str:
+    sure = trust.column(run.answer_scores, "sure_precision")
+    asked = f"Asked {counted(len(run.answers), 'question')}, Postilla was sure of"
+    if not sure:
+        return f"{asked} none."
+    return f"{asked} {len(sure):,}, and right about {int(sum(sure)):,} of those."
+
+
+def answer_rows(run: Run) -> Iterator[tuple[str, Estimate, str]]:
+    """Each rate's name, its estimate, and the counts behind it."""
+    for name, figure in run.answer_figures.items():
+        if name in ANSWER_NAMES:
+            scores = trust.column(run.answer_scores, name)
+            yield name, figure, f"{sum(scores):.0f} of {len(scores)}"
+
+
+def label_warnings(run: Run) -> Iterator[str]:
+    """What the labels do to the figures."""
+    if run.labels.left_out:
+        yield f"Left out for bad labels: {counted(len(run.labels.left_out), 'question')}."
+    if run.answers and run.short_quotes:
+        yield (
+            f"A quote of under {MIN_LABEL_WORDS} words is too short to judge an answer by, so no "
+            f"answer counts as right for: {', '.join(run.short_quotes)}. Lengthen the quotes."
+        )

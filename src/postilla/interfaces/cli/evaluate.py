@@ -19,7 +19,7 @@ def evaluate(
     k: Annotated[str, typer.Option("-k", help="The depths for hit@K and recall@K.")] = "1,3,5,10",
     fail_under: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Exit 1 below this, as in hit@1=0.8; repeatable."),
+        typer.Option(metavar="NAME=VALUE", help="Exit 1 below this, as in shown=0.8; repeatable."),
     ] = None,
     baseline: Annotated[
         bool, typer.Option("--baseline", help="Add the textbook pipeline (slow).")
@@ -31,7 +31,7 @@ def evaluate(
         bool, typer.Option("--draft", help="Write a starter CSV. Default name: questions.csv")
     ] = False,
     calibrate: Annotated[
-        bool, typer.Option("--calibrate", help="Fit the refusal threshold to these questions.")
+        bool, typer.Option("--calibrate", help="Fit the refusal and sure thresholds.")
     ] = False,
     save: Annotated[Path | None, typer.Option(help="Keep this run, for --compare.")] = None,
     compare: Annotated[
@@ -55,7 +55,7 @@ def evaluate(
     groups: Groups = None,
     home: Home = None,
 ) -> None:
-    """Measure search and answers on your own labelled questions."""
+    """Measure answers and search on your own labelled questions."""
     from postilla.eval import sweep as sweeping
     from postilla.interfaces.cli import evaluate_jobs as jobs
 

@@ -1,5 +1,6 @@
 """What `eval` does once its options are checked."""
 
+import gc
 import json
 import sys
 import time
@@ -13,12 +14,14 @@ from typing import Any
 import typer
 
 from postilla.eval import beir, calibration, comparison, homes, text_report
+from postilla.eval.answers import Answered, run_answers
 from postilla.eval.bars import parse_bar, shortfalls
 from postilla.eval.draft import write_draft
 from postilla.eval.html_report import html_report
 from postilla.eval.question_sets import load_questions
-from postilla.eval.run import evaluate
-from postilla.eval.searches import Steps
+from postilla.eval.questions import Question
+from postilla.eval.run import Run, evaluate
+from postilla.eval.searches import Steps, unseen
 from postilla.eval.sweep import sweep
 from postilla.interfaces.cli.common import asker_of, emit, open_app, say, warn
 from postilla.settings import Settings
@@ -50,7 +53,7 @@ def score(
     earlier = comparison.load_run(plan.compare) if plan.compare else None
     if plan.calibrate:
         calibration.check_enough(questions)
-    with _progress() as steps, ExitStack() as stack:
+    with _progress("Checking the labels") as steps, ExitStack() as stack:
         app = stack.enter_context(open_app(home, **settings, **homes.UNRECORDED))
         if is_beir and not homes.holds_corpus(app, asker, plan.questions):
             indexing = partial(steps, "indexing")
@@ -68,12 +71,14 @@ def score(
             steps=steps,
         )
         trials = sweep(app.settings, asker, run, *plan.sweep, steps) if plan.sweep else []
+    used = app.settings
+    del app  # calibrating loads the models again, and should not hold two copies
 
     result, further = run.to_dict(), []
     if plan.save:
         plan.save.write_text(json.dumps(result) + "\n", encoding="utf-8")
     if plan.calibrate:
-        fitted = calibration.calibrate_run(run)
+        fitted = _calibrate(run, used, asker)
         result["calibration"] = asdict(fitted)
         further += list(text_report.calibration_lines(fitted, run))
     if earlier:
@@ -124,6 +129,20 @@ def memory(home: Path | None, llm: str | None, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
+def _calibrate(run: Run, settings: Settings, asker: Asker) -> calibration.Calibration:
+    def ask_again(questions: Sequence[Question], sure: float) -> dict[str, Answered]:
+        gc.collect()  # a closed app's models are held by a reference cycle
+        thresholds = {"refusal_threshold": 0, "sure_threshold": sure}
+        with (
+            _progress("Calibrating") as steps,
+            homes.open_like(settings.home, settings, unseen, **thresholds) as app,
+        ):
+            return run_answers(app, asker, questions, steps, "calibrating")
+
+    questions = run.labels.questions
+    return calibration.calibrate(questions, run.answers, settings.sure_threshold, ask_again)
+
+
 def _show(value: Any, lines: Iterable[str], as_json: bool) -> None:
     if as_json:
         emit(value)
@@ -132,14 +151,14 @@ def _show(value: Any, lines: Iterable[str], as_json: bool) -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Steps]:
+def _progress(first: str) -> Iterator[Steps]:
     """A bar on a terminal; elsewhere, a line now and then."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Checking the labels", total=None)
+            task = bar.add_task(first, total=None)
             yield lambda name, done, total: bar.update(
                 task, description=name.capitalize(), completed=done, total=total
             )
