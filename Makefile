@@ -10,9 +10,10 @@ override Q := $(or $(value Q),Can I expense a taxi?)
 override DOCS := $(value DOCS)
 override QUESTIONS := $(value QUESTIONS)
 override SET := $(or $(value SET),data/sample)
-export Q DOCS QUESTIONS SET
+override HANDBOOKS := $(value HANDBOOKS)
+export Q DOCS QUESTIONS SET HANDBOOKS
 
-.PHONY: help ask ingest eval serve test lint bench
+.PHONY: help ask ingest eval serve test lint bench judge
 
 help: ## List these commands
 	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-7s %s\n", $$1, $$2}'
@@ -46,6 +47,9 @@ lint: .venv/installed-dev ## Check style, types and the direction of imports
 
 bench: .venv/installed ## Compare with Haystack and LlamaIndex on SET=folder, or on the sample
 	$(BIN)/python -m benchmarks.peers "$$SET"
+
+judge: .venv/installed-dev ## Rebuild the judge's weights from HANDBOOKS=folder; see docs/judge.md
+	$(BIN)/python -m training "$$HANDBOOKS" build/training
 
 define use-sample
 echo "Using the sample policies. For your own: make ingest DOCS=folder" >&2 && \
