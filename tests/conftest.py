@@ -1,7 +1,10 @@
 import json
 import os
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck
@@ -28,6 +31,7 @@ for name in list(os.environ):
     if name.startswith(("POSTILLA_", "OPENAI_")) and not kept:
         del os.environ[name]
 
+DATA = Path(__file__).parents[1] / "data"
 POLICIES = {
     "travel.md": """---
 title: Travel policy
@@ -86,6 +90,20 @@ def server_url():
 @pytest.fixture(scope="session")
 def models():
     return Models(model_names(Settings(), "english"), Settings(), print)
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """Opens a home that holds data/sample or data/sample-it, built on first use."""
+
+    @cache
+    def opened(name):
+        app = stack.enter_context(Postilla(tmp_path_factory.mktemp(name), log=False))
+        app.ingest(DATA / name / "docs")
+        return app
+
+    with ExitStack() as stack:
+        yield opened
 
 
 @pytest.fixture

@@ -36,9 +36,11 @@ class Settings:
     models: Literal["auto", "english", "multilingual"] = "auto"
     embedder: str = ""
     reranker: str = ""
+    chooser: str = ""
     reader: str = ""
     entailment: str = ""
     multilingual_entailment: str = ""
+    weights: str = ""
     device: str = "auto"
     threads: int = _between(0, 0, 256)
 
@@ -63,7 +65,7 @@ class Settings:
     rerank: bool = True
     rerank_depth: int = _between(10, 1, 1000)
     refusal_threshold: float = _between(0.5, 0, 1)
-    sure_threshold: float = _between(0.7, 0, 1)
+    sure_threshold: float = _between(0.8, 0, 1)
     max_question_chars: int = _between(8000, 100, 1_000_000)
 
     # Language model

@@ -142,15 +142,20 @@ class Inquiry:
 
     question: str
     context: tuple[tuple[str, float], ...]  # earlier turns and memories, each with its weight
-    focus: str  # what the cross-encoder reads: no scenario, but the subject of a follow-up
+    focus: str  # what the re-ranker reads: no scenario, but the subject of a follow-up
     language: str
     has_scenario: bool = False
-    has_history: bool = False
-    is_elliptical: bool = False  # it only varies the question before it
+    earlier: str = ""  # the question that it follows up
+
+    source: str | None = None  # the file that it names
+    rewordings: tuple[tuple[str, str], ...] = ()  # typos and acronyms, and what they were read as
+    is_guess: bool = False  # an acronym was read by its initials alone
+    wants_overview: bool = False  # of `source`
+    is_fragment: bool = False  # a follow-up with hardly any words of its own
 
     @property
-    def stands_alone(self) -> bool:
-        return self.focus == self.question
+    def whole(self) -> str:
+        return f"{self.earlier} {self.question}".strip()
 
     @property
     def texts(self) -> tuple[tuple[str, float], ...]:
@@ -165,6 +170,7 @@ class Match:
     score: float
     similarity: float  # cosine
     relevance: float | None = None  # the cross-encoder's logit, if it read the passage
+    fused: float = 0.0  # the score before re-ranking
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,6 +244,39 @@ class Hits(list[Hit]):
     def to_dict(self) -> dict[str, Any]:
         hits = [hit.to_dict() for hit in self]
         return {"question": self.question, "hits": hits, "timings_ms": self.timings_ms}
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """A search as it was run, and what it found."""
+
+    inquiry: Inquiry
+    hits: Hits
+    # In how many of the asker's chunks each term of the question stands, up to a cap.
+    spread: Mapping[str, int]
+    open_lists: frozenset[tuple[str, int]]  # document and offset where a chunk ends mid-list
+    # The chance that the question needs the turns before it, or its opening sentences.
+    needs_context: float | None = None
+    chunks: int = 0  # how many the asker may search; counted only for an answer
+
+    @property
+    def passages(self) -> list[tuple[Hit, Match]]:
+        """Best first."""
+        pairs = [(hit, match) for hit in self.hits for match in hit.matches]
+        return sorted(pairs, key=lambda pair: -pair[1].score)
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """Why one question got its outcome."""
+
+    search: Search
+    outcome: Outcome
+    confidence: float
+    certainty: float
+    passages: tuple[tuple[str, str, float], ...]  # source, section, and share of the judge's vote
+    evidence: Mapping[str, float]  # what each kind of it added to the deciding log-odds
+    rule: str | None = None  # what overruled the two chances
 
 
 @dataclass(frozen=True, slots=True)
@@ -404,6 +443,4 @@ class IngestReport:
 
 
 class Quoted(str):
-    """A quoted answer's text in a stream, where it arrives whole and knows its key words."""
-
-    key_words: tuple[str, ...] = ()
+    """An answer's text in a stream, when it arrives whole and its Answer follows at once."""

@@ -55,7 +55,9 @@ def ask(app, question, **options):
     assert marked == [f"doc-{number + 1}" for number in range(len(marked))]
     assert set(marked) == {citation.label for citation in answer.citations}
     assert bool(marked) == answer.answered
-    assert sum(len(citation.quote.split()) for citation in answer.citations) <= 120
+    assert sum(len(citation.quote.split()) for citation in answer.citations) <= (
+        120 if answer.outcome == "sure" else 250
+    )
     for citation in answer.citations:
         assert app.document(citation.document)[1][citation.start : citation.end] == citation.quote
         assert citation.quote in answer.answer.replace("\\[", "[")
@@ -134,14 +136,15 @@ def test_a_code_is_answered_by_its_rule(app):
 def test_a_place_that_is_not_mentioned_is_never_answered_plainly(app):
     answer = ask(app, "How many days of annual leave do part-time employees in Oslo get?")
 
-    assert not answer.answered or "does not mention “Oslo”" in answer.answer
+    assert answer.outcome != "sure"
+    assert not answer.answered or "do not mention “Oslo”" in answer.answer
 
 
-def test_a_quote_about_something_else_says_what_it_lacks(app):
+def test_a_near_miss_is_refused_and_a_rewording_is_not(app):
     other = ask(app, "Can I borrow money for a wedding?")
     reworded = ask(app, "Can I borrow cash for a bicycle?")
 
-    assert "It does not mention “wedding”." in other.answer
+    assert other.outcome == "refused"
     assert reworded.answer.startswith("You can borrow money")
 
 
@@ -169,7 +172,8 @@ def test_a_memory_picks_the_rule_for_the_askers_case(app):
             remembering.memory(category="hr").add(fact)
         answer = ask(remembering, "How much leave do I get?")
 
-    assert (
-        answer.answer == "Part-time employees in Lyon get 15 days of annual leave a year. [doc-1]"
+    assert answer.citations[0].quote == (
+        "Part-time employees in Lyon get 15 days of annual leave a year."
     )
+    assert "13 days" not in answer.answer
     assert len(answer.memories) == 2

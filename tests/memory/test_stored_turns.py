@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import pytest
 
 from postilla.memory.conversations import Conversations
 from postilla.memory.erasure import blank_out
 from postilla.store.people_schema import open_people
 from tests.interfaces import answers
-from tests.memory.turns import ANN, files_holding
+from tests.memory.turns import ANN
 
 
 @pytest.fixture
@@ -29,20 +27,10 @@ def test_every_kind_of_answer_comes_back_as_it_was(database):
         assert stored(database, answer) == answer
 
 
-def test_a_heading_that_repeats_a_secret_is_masked(database, home):
-    question = "My password is hunter22, is it long enough?"
-    answer = replace(answers.SURE, question=question, answer=f"### {question}\nPIN: 0000 [doc-1]")
-
-    assert stored(database, answer).answer == (
-        "### My password is [secret] is it long enough?\nPIN: 0000 [doc-1]"
-    )
-    assert files_holding(home, "hunter22") == []
-
-
-def test_forgetting_reaches_a_heading_and_keeps_the_outcome_and_links(database):
+def test_forgetting_keeps_the_outcome_and_links(database):
     stored(database, answers.SEVERAL)
     blank_out(database, ANN, ["llamas hum"])
     answer = latest(database)
 
-    assert "### Do [forgotten]?\n" in answer.answer and "llamas" not in repr(answer)
+    assert "[forgotten]" in answer.question and "llamas" not in repr(answer)
     assert (answer.outcome, answer.citations) == ("unsure", answers.SEVERAL.citations)

@@ -1,9 +1,12 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
+from dataclasses import astuple
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,23 +14,50 @@ import pytest
 from postilla import Postilla, PostillaError
 from postilla.models.embedder import LocalEmbedder
 from postilla.models.loading import load_network
+from postilla.models.network import REVISIONS, OnnxNetwork
+from postilla.models.suite import DEFAULTS, Models
 from postilla.settings import Settings
 
 FILLER = "The canteen is open on weekdays and serves soup. " * 90
 TAXI = "Taxis are refunded up to 60 euros."
 
 
-def test_the_onnx_copies_agree_with_sentence_transformers(models):
+def test_the_onnx_copies_agree_with_sentence_transformers(models, tmp_path):
     from sentence_transformers import CrossEncoder, SentenceTransformer
 
     texts = [TAXI, "Badges are worn at all times."]
     pairs = [("Who pays for a cab?", text) for text in texts]
-    vectors, scores = models.embedder.embed_documents(texts), models.reranker.logits(pairs)[:, 0]
+    vectors = models.embedder.embed_documents(texts)
     embedder = SentenceTransformer(models.names.embedder, device="cpu")
     reranker = CrossEncoder(models.names.reranker, device="cpu")
+    plain = Models(models.names, Settings(weights=str(tmp_path)), print).reranker
 
     assert (embedder.encode(texts, prompt="passage: ") * vectors).sum(axis=1).min() > 0.99
-    assert scores == pytest.approx(reranker.predict(pairs), abs=0.5)
+    assert plain.logits(pairs)[:, 0] == pytest.approx(reranker.predict(pairs), abs=0.5)
+    assert models.reranker.logits(pairs)[:, 0] != pytest.approx(reranker.predict(pairs), abs=0.5)
+
+
+def test_the_granite_copy_agrees_with_the_original_past_its_local_window():
+    from postilla.models.torch_network import TorchNetwork
+
+    name = DEFAULTS["multilingual"].embedder
+    copy, original = (
+        load_network(name, "embedder", Settings(), print),
+        TorchNetwork(name, "embedder", "cpu"),
+    )
+    texts = ["Quanti giorni di ferie ho?", FILLER[:1200] + TAXI]
+    ours, theirs = (LocalEmbedder(network).embed_documents(texts) for network in (copy, original))
+
+    assert isinstance(copy, OnnxNetwork)
+    assert (ours * theirs).sum(axis=1).min() > 0.99
+
+
+def test_every_default_model_is_pinned_and_has_its_licence_listed():
+    docs = (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8")
+
+    assert {name for names in DEFAULTS.values() for name in astuple(names)} <= REVISIONS.keys()
+    for name, revision in REVISIONS.items():
+        assert re.search(rf"\| `{name}` \| {revision[:7]} \| (MIT|Apache-2.0|CC-BY-4.0)", docs)
 
 
 def test_text_past_the_token_limit_still_counts(models):

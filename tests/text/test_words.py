@@ -2,7 +2,7 @@ import pytest
 
 from postilla.text.language import detect_language
 from postilla.text.markers import escape_markers, printable
-from postilla.text.questions import asked_part, is_elliptical
+from postilla.text.questions import asked_part, questions_in
 from postilla.text.sentences import sentences
 from postilla.text.terms import terms
 
@@ -57,11 +57,24 @@ def test_a_scenario_is_parted_from_its_question():
     assert asked_part(scenario + "How much leave do I get?") == "How much leave do I get?"
 
 
-def test_only_a_fragment_is_elliptical():
-    assert all(map(is_elliptical, ["And for contractors?", "What about Lyon?", "E a Torino?"]))
-    assert not any(map(is_elliptical, ["And how do I book a hotel?", "E' obbligatorio il badge?"]))
-
-
 def test_data_cannot_pass_for_a_marker_or_steer_a_terminal():
     assert escape_markers("see [doc-2] and [docs]") == r"see \[doc-2] and [docs]"
     assert "\x1b" not in printable("\x1b[2J")
+
+
+@pytest.mark.parametrize(
+    ("message", "questions"),
+    [
+        (
+            "How much leave? I fly a lot. Are taxis paid?",
+            ["How much leave?", "I fly a lot. Are taxis paid?"],
+        ),
+        ("What is the limit, and can I take a taxi?", ["What is the limit?", "can I take a taxi?"]),
+        ("Quante ferie ho e chi approva un taxi?", ["Quante ferie ho?", "chi approva un taxi?"]),
+        ("how much leave? can i take a taxi", ["how much leave?", "can i take a taxi?"]),
+        ("When and how do I claim?", ["When and how do I claim?"]),
+        ("Are hotels and meals paid? Thanks.", ["Are hotels and meals paid? Thanks."]),
+    ],
+)
+def test_a_message_is_cut_into_its_questions(message, questions):
+    assert questions_in(message) == questions

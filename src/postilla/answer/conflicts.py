@@ -1,29 +1,30 @@
 """Notices a second document that gives another figure for the same thing."""
 
-from collections.abc import Sequence
-
-from postilla.answer.relevance import Scored
+from postilla.answer.features import Candidate
+from postilla.answer.judge import Judgement
+from postilla.answer.selection import best_unit
 from postilla.answer.units import Unit
 from postilla.text.figures import figures
-from postilla.text.terms import terms
-from postilla.types import SECTION_SEPARATOR
+from postilla.text.terms import query_terms, terms
 
-# How far behind the best sentence the cross-encoder may put its rival.
-_REACH = 4.0
-_SHARED = 0.25  # of the shorter sentence's terms
+_WELL_COVERED = 0.8
+_RIVALS_SHARE = 0.1  # of the best passage's vote
+_SAME_WORDING = 0.6  # of the terms of the two sentences
+# Periods of one scale are compared with each other: 30 days is not 2 months.
+_SCALES = {"minute": "hour", "week": "day", "month": "day", "year": "day"}
 
 
-def rival_of(best: Scored, scored: Sequence[Scored]) -> Scored | None:
-    """The best sentence of another document, if it fits the question and its figures differ."""
-    if best.facts:
+def rival_of(judgement: Judgement) -> Candidate | None:
+    """A passage of another document that answers as well, in like words, with other figures."""
+    if judgement.outcome == "refused" or judgement.confidence < _WELL_COVERED:
         return None
-    leaders: dict[str, Scored] = {}
-    for entry in scored:
-        leaders.setdefault(entry.unit.hit.document.id, entry)
-    for rival in list(leaders.values())[1:]:
-        is_close = rival.relevance >= best.relevance - _REACH
-        if is_close and _same_subject(best.unit, rival.unit) and _differ(best.unit, rival.unit):
-            return rival
+    best, *others = judgement.candidates
+    for rival in others:
+        is_close = rival.sentences and rival.share >= _RIVALS_SHARE * best.share
+        if is_close and rival.hit.document != best.hit.document:
+            ours, theirs = best_unit(best), best_unit(rival)
+            if _differ(ours, theirs) and _same_matter(ours, theirs, judgement):
+                return rival
     return None
 
 
@@ -32,25 +33,33 @@ def _differ(first: Unit, second: Unit) -> bool:
     return any(not (ours[k] <= theirs[k] or theirs[k] <= ours[k]) for k in ours.keys() & theirs)
 
 
-def _same_subject(first: Unit, second: Unit) -> bool:
-    """Whether they share words other than their figures, which two languages cannot show."""
-    ours, theirs = (_subject(unit) for unit in (first, second))
-    translated = first.hit.document.language != second.hit.document.language
-    return translated or len(ours & theirs) >= _SHARED * min(len(ours), len(theirs))
+def _same_matter(first: Unit, second: Unit, judgement: Judgement) -> bool:
+    """Two languages share no words, so there the judge's vote must do."""
+    language, inquiry = first.hit.document.language, judgement.search.inquiry
+    if language != second.hit.document.language:
+        return True
+    # If the question names the first one's case, Spain and not Ireland, there is no conflict.
+    asked = set(query_terms(inquiry.question, inquiry.language, [language]))
+    titles = [
+        set(terms(unit.in_context().partition("\n")[0], language)) for unit in (first, second)
+    ]
+    if (asked & titles[0]) - set(terms(second.in_context(), language)):
+        return False
+    ours, theirs = _wording(first), _wording(second)
+    return 2 * len(ours & theirs) >= _SAME_WORDING * (len(ours) + len(theirs)) > 0
 
 
-def _subject(unit: Unit) -> set[str]:
+def _wording(unit: Unit) -> set[str]:
     text, language = unit.excerpt.text, unit.hit.document.language
     counted = " ".join(figure.text for figure in figures(text, language))
-    heading = unit.excerpt.section.rpartition(SECTION_SEPARATOR)[2]
-    return set(terms(f"{heading} {text}", language)) - set(terms(counted, language))
+    return set(terms(text, language)) - set(terms(counted, language))
 
 
 def _values(unit: Unit) -> dict[str, set[object]]:
-    """By unit of measure. Periods are compared with each other: 30 days is not 2 months."""
+    """By what is measured."""
     values: dict[str, set[object]] = {}
     for figure in figures(unit.excerpt.text, unit.hit.document.language):
         if figure.unit:
-            measure = "duration" if figure.kind == "duration" else figure.unit
+            measure = _SCALES.get(figure.unit, figure.unit)
             values.setdefault(measure, set()).add((figure.value, figure.unit))
     return values

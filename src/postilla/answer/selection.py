@@ -1,21 +1,19 @@
-"""Chooses what to quote: the sentences that answer, and whatever they cannot be read without."""
+"""Chooses the words to quote from a passage: those that answer, and what they need beside them."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from postilla.answer.conflicts import rival_of
-from postilla.answer.relevance import Scored
+from postilla.answer.features import Candidate
 from postilla.answer.units import Unit, units_of
 from postilla.text.figures import figures
-from postilla.text.questions import case_units
-from postilla.types import Inquiry
+from postilla.text.questions import case_units, codes_in, holds_codes
+from postilla.text.terms import query_terms, terms
+from postilla.types import Fact, Inquiry
 
-MAX_WORDS = 120
-# How far below the best score another sentence is still quoted, and how many may be.
-_MARGIN, _SCENARIO_MARGIN = 3.0, 4.0
-_PICKS, _SCENARIO_PICKS = 3, 5
+# A sure answer leaves out a paragraph whose sentences are all this many logits behind the best.
+_FAR_BEHIND = 7.0
 
 _LEANS_BACK = re.compile(
     r"(this|these|that|those|it|they|such|however|but|otherwise|instead|then|if (so|not)"
@@ -44,110 +42,187 @@ _BOUND = re.compile(
     r"|fino|da|tra|oltre|meno di|più di|almeno|superior[ei]|inferior[ei]|dopo)\b",
     re.IGNORECASE,
 )
+_LEFT_OUT = re.compile(
+    r"\b(except|excluding|other than|outside|not|tranne|eccetto|salvo|esclus\w|fuori|non)\b[^)]*",
+    re.IGNORECASE,
+)
 
 
 @dataclass
 class Selection:
-    units: list[Unit] = field(default_factory=list)
-    picks: list[Scored] = field(default_factory=list)
-    conflict: bool = False
-    cut_short: bool = False  # a list or an exception did not fit
+    """Units of one section of one document."""
 
-    def add(self, units: Sequence[Unit]) -> bool:
-        """All of them, or none if they would make the answer too long."""
-        taken = {(unit.hit.document.id, unit.excerpt.end) for unit in self.units}
+    candidate: Candidate
+    room: int  # words
+    units: list[Unit] = field(default_factory=list)
+    cut_short: bool = False  # a list, a table or a condition did not fit
+
+    @property
+    def words(self) -> int:
+        return sum(unit.words for unit in self.units)
+
+    def add(self, *units: Unit) -> bool:
+        """With their lead-ins and headers; all of them, or none if there is no room."""
+        taken = {unit.excerpt.end for unit in self.units}
         texts = {unit.excerpt.text for unit in self.units if unit.kind == "paragraph"}
-        new = [
-            unit
-            for unit in dict.fromkeys(units)
-            if (unit.hit.document.id, unit.excerpt.end) not in taken
-            and unit.excerpt.text not in texts
-        ]
-        if sum(unit.words for unit in (*self.units, *new)) > MAX_WORDS:
+        whole = {part.excerpt.end: part for unit in units for part in (*unit.leads(), unit)}
+        new = [u for end, u in whole.items() if end not in taken and u.excerpt.text not in texts]
+        if self.words + sum(unit.words for unit in new) > self.room:
             return False
         self.units += new
         return True
 
-    def pick(self, scored: Scored) -> bool:
-        unit = scored.unit
-        if self.add([*unit.leads(), unit]) or (not self.units and self.add([unit])):
-            self.picks.append(scored)
-            return True
-        return False
+
+def best_unit(candidate: Candidate) -> Unit:
+    return _by_score(candidate)[0]
 
 
-def select(inquiry: Inquiry, scored: Sequence[Scored], is_sure: bool) -> Selection:
-    """When the match is doubtful, close scores are noise, so it keeps to one section."""
-    best, selection = scored[0], Selection()
-    selection.pick(best)
-    if is_sure and (rival := rival_of(best, scored)):
-        selection.conflict = selection.pick(rival)
-    _complete(selection, best.unit)
-    if not selection.add(_other_bands(best.unit, case_units(inquiry.question, inquiry.language))):
-        selection.cut_short = True
-    margin, picks = (
-        (_SCENARIO_MARGIN, _SCENARIO_PICKS) if inquiry.has_scenario else (_MARGIN, _PICKS)
-    )
-    for other in scored[1:picks]:
-        if not set(other.facts) >= set(best.facts):  # it is the rule for somebody else
-            continue
-        near = _is_near(best.unit, other.unit, whole_document=is_sure or inquiry.has_scenario)
-        tied = is_sure and other.score >= best.score - margin / 3
-        if ((near and other.score >= best.score - margin) or tied) and _pick_whole(
-            selection, other
-        ):
-            _complete(selection, other.unit)
-    for condition in _conditions(best.unit):
-        selection.cut_short |= not selection.add([condition])
+def select(
+    candidates: Sequence[Candidate],
+    inquiry: Inquiry,
+    room: int,
+    facts: Sequence[Fact] = (),
+    narrow: bool = False,
+) -> Selection:
+    """The first passage, then its neighbours, as far as there is room.
+
+    Only a `narrow` answer leaves out what is about another case or another matter.
+    """
+    selection, own = Selection(candidates[0], room), _by_score(candidates[0])
+    if inquiry.wants_overview:
+        selection.cut_short = not all(map(selection.add, own))
+        return selection
+    unwanted = _other_cases(own, inquiry, facts) if narrow else set()
+    best, *others = (unit for unit in own if unit not in unwanted)
+    if not selection.add(best):
+        selection.units, selection.cut_short = [best.clipped(room)], True
+    if narrow:
+        others = _without_far_paragraphs(others, candidates[0], best)
+    needed = [unit for unit in _needed_by(best, inquiry) if unit not in unwanted]
+    further = [unit for neighbour in candidates[1:] for unit in _by_score(neighbour)]
+    in_passage = [unit for unit in needed if unit in own]
+    asked = set(query_terms(inquiry.focus, inquiry.language, [best.hit.document.language]))
+    lines = [unit for unit in (*others, *further, *needed) if unit.kind in ("row", "item")]
+    named = [u for u in lines if asked.intersection(terms(u.excerpt.text, u.hit.document.language))]
+    # Of a list that will not fit, the lines with the question's words come first.
+    conditions = [unit for unit in in_passage if unit not in lines]
+    for unit in (*conditions, *named, *in_passage, *others, *further, *needed):
+        if unit not in unwanted:
+            selection.add(unit)
+    for unit in list(selection.units):
+        needed += [other for other in _list_under(unit) or _fellows(unit) if other not in unwanted]
+    selection.cut_short |= not all([selection.add(unit) for unit in needed])  # noqa: C419
     return selection
 
 
-def _is_near(best: Unit, other: Unit, whole_document: bool) -> bool:
-    same_section = best.excerpt.section == other.excerpt.section
-    return best.hit.document == other.hit.document and (whole_document or same_section)
+def facts_in(text: str, language: str, facts: Sequence[Fact], inquiry: Inquiry) -> set[Fact]:
+    """The memories whose words the text holds, apart from the words of the question."""
+    held = set(terms(text, language)) - set(
+        query_terms(inquiry.question, inquiry.language, [language])
+    )
+    return {
+        f for f in facts if held.intersection(query_terms(f.content, inquiry.language, [language]))
+    }
 
 
-def _pick_whole(selection: Selection, scored: Scored) -> bool:
-    """A further lead-in is of no use without its list."""
-    items = _list_under(scored.unit)
-    return (not items or selection.add([scored.unit, *items])) and selection.pick(scored)
+def _by_score(candidate: Candidate) -> list[Unit]:
+    units = [unit for unit in units_of(candidate.hit) if unit.is_in(candidate.match)]
+    ranked = sorted(units, key=lambda unit: -candidate.sentences.get(unit, 0))
+    return ranked or units_of(candidate.hit)[-1:]
 
 
-def _complete(selection: Selection, unit: Unit) -> None:
-    """Add the sentence that it leans on, its list, and the exceptions that follow it."""
+def _other_cases(ranked: Sequence[Unit], inquiry: Inquiry, facts: Sequence[Fact]) -> set[Unit]:
+    """The rows, or the like sentences, that are for a case other than the asker's."""
+    best, language = ranked[0], ranked[0].hit.document.language
+    told = " ".join(fact.content for fact in facts)
+    if codes := codes_in(inquiry.focus):
+        coded = {unit.block for unit in ranked if holds_codes(unit.excerpt.text, codes)}
+        others = {unit.block for unit in ranked if codes_in(unit.excerpt.text)} - coded
+        return {unit for unit in ranked if coded and unit.block in others}
+    if best.kind == "row":
+        rows = _fellows(best)
+        shared = f"{best.lead.text if best.lead else ''} {best.excerpt.section}"
+        for said in (inquiry.question, told):
+            asked = set(query_terms(said, inquiry.language, [language])) - set(
+                terms(shared, language)
+            )
+            labels = {row: row.excerpt.text.partition(" | ")[0] for row in rows}
+            # "Italy, except Milan" is not the row for Milan.
+            named = {
+                row
+                for row, label in labels.items()
+                if asked.intersection(terms(_LEFT_OUT.sub("", label), language))
+            }
+            is_case = said is told or asked.intersection(terms(labels[best], language))
+            if named.intersection(ranked) and is_case and not case_units(said, inquiry.language):
+                return set(rows) - named
+        return set()
+    fits = {unit: facts_in(unit.excerpt.text, language, facts, inquiry) for unit in ranked}
+    fittest = max(ranked, key=lambda unit: len(fits[unit]))
+    wording = set(terms(fittest.excerpt.text, language))
+    return {
+        unit
+        for unit in ranked
+        if fits[unit] < fits[fittest]
+        and 2 * len(wording.intersection(terms(unit.excerpt.text, language))) > len(wording)
+    }
+
+
+def _without_far_paragraphs(units: Sequence[Unit], candidate: Candidate, best: Unit) -> list[Unit]:
+    scores = candidate.sentences
+    floor = scores.get(best, 0) - _FAR_BEHIND
+    near = {unit.block for unit in (best, *units) if scores.get(unit, 0) >= floor}
+    return [unit for unit in units if unit.block in near]
+
+
+def _needed_by(unit: Unit, inquiry: Inquiry) -> Iterator[Unit]:
+    """The sentence that it leans on, its list, its exceptions, its other bands, its conditions."""
     around = units_of(unit.hit)
     place = around.index(unit)
     if place and around[place - 1].block == unit.block and _LEANS_BACK.match(unit.excerpt.text):
-        selection.add([around[place - 1]])
+        yield around[place - 1]
     # One item of "You qualify if:" would mislead without the others.
-    fellows = [other for other in around if unit.kind == "item" and unit.lead == other.lead]
-    items = _list_under(unit) or (fellows if unit.lead else [])
+    items = _list_under(unit) or _fellows(unit)
+    yield from items
     last = max([place, *(around.index(item) for item in items if item in around)])
-    exceptions = takewhile(
-        lambda other: (
-            other.excerpt.section == around[last].excerpt.section
-            and _EXCEPTS.match(other.excerpt.text)
-        ),
-        around[last + 1 :],
-    )
-    for other in (*items, *exceptions):
-        if not selection.add([other, *(_list_under(other) if other not in items else ())]):
-            selection.cut_short = True
+    for other in around[last + 1 :]:
+        is_beside = other.excerpt.section == around[last].excerpt.section
+        if not (is_beside and _EXCEPTS.match(other.excerpt.text)):
             break
+        yield other
+    yield from _other_bands(unit, case_units(inquiry.question, inquiry.language))
+    yield from _conditions(unit)
+
+
+def _fellows(unit: Unit) -> list[Unit]:
+    """The whole of the list or table that it is in, as far as its chunk has it."""
+    around = units_of(unit.hit)
+    if unit.kind not in ("item", "row") or unit not in around:
+        return []
+    place = around.index(unit)
+
+    def is_fellow(other: Unit) -> bool:
+        return (
+            other.kind == unit.kind
+            and other.excerpt.section == unit.excerpt.section
+            and (unit.kind == "item" or other.lead == unit.lead)
+        )
+
+    before = list(takewhile(is_fellow, reversed(around[:place])))
+    return [*reversed(before), *takewhile(is_fellow, around[place:])]
 
 
 def _list_under(unit: Unit) -> list[Unit]:
-    if not unit.excerpt.text.endswith(":"):
-        return []
     around = units_of(unit.hit)
+    if not unit.excerpt.text.endswith(":") or unit not in around:
+        return []
     depth = unit.level if unit.kind == "item" else 0
     following = around[around.index(unit) + 1 :]
     items = takewhile(
         lambda other: other.kind == "row" or (other.kind == "item" and other.level > depth),
         following,
     )
-    parts = dict.fromkeys(part for item in items for part in (*item.leads(), item))
-    return [part for part in parts if part != unit] or following[:1]
+    return list(items) or following[:1]
 
 
 def _other_bands(unit: Unit, asked: set[str]) -> list[Unit]:
@@ -161,7 +236,7 @@ def _other_bands(unit: Unit, asked: set[str]) -> list[Unit]:
 
     section = [u for u in units_of(unit.hit) if u.excerpt.section == unit.excerpt.section]
     bands = [other for other in section if is_band(other)] if asked else []
-    return [part for band in bands for part in (*band.leads(), band)] if len(bands) > 1 else []
+    return bands if len(bands) > 1 else []
 
 
 def _conditions(unit: Unit) -> Iterator[Unit]:

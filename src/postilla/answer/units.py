@@ -1,7 +1,8 @@
 """The smallest pieces that can be quoted: sentences, list items and table rows."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from postilla.text.passages import heading_path, lead_of, with_file_name
 from postilla.text.sentences import sentence_spans
@@ -31,6 +32,12 @@ class Unit:
     @property
     def words(self) -> int:
         return len(self.excerpt.text.split())
+
+    def clipped(self, words: int) -> "Unit":
+        """Its first words."""
+        *_, last = islice(re.finditer(r"\S+", self.excerpt.text), words)
+        start = self.excerpt.start
+        return replace(self, excerpt=self.hit.chunk.excerpt(start, start + last.end()))
 
     def is_in(self, match: Match) -> bool:
         return match.passage.start < self.excerpt.end <= match.passage.end

@@ -5,25 +5,31 @@ _PHRASES = {
         "en": "The documents do not cover this question.",
         "it": "I documenti non rispondono a questa domanda.",
     },
+    "question": {"en": "Question {}", "it": "Domanda {}"},
     "noted": {"en": "Noted.", "it": "Ne ho preso nota."},
     "nearest": {"en": "The nearest are:", "it": "I più vicini sono:"},
-    "scenario": {
-        "en": "If the details of your case do not matter, try the question without them.",
-        "it": "Se i dettagli del tuo caso non contano, prova la domanda senza di essi.",
+    "greeting": {
+        "en": "Hello. Ask me about the policies, and I will show you what they say.",
+        "it": "Ciao. Chiedimi dei regolamenti e ti mostrerò che cosa dicono.",
     },
+    "thanks": {
+        "en": "Glad to help. Ask again whenever you like.",
+        "it": "Di nulla. Chiedi pure quando vuoi.",
+    },
+    "farewell": {"en": "Goodbye.", "it": "A presto."},
     "conflict": {
         "en": "Two documents in force give different figures. Check which applies to you.",
         "it": "Due documenti in vigore danno cifre diverse. Verifica quale vale per te.",
     },
     "cut_short": {
-        "en": "The source has more items or conditions than fit here. Read them there.",
-        "it": "La fonte ha altre voci o condizioni che qui non trovano posto. Leggile lì.",
+        "en": "The quote was cut at “…”: the source has more rows, items or conditions.",
+        "it": "La citazione è tagliata a «…»: la fonte ha altre righe, voci o condizioni.",
     },
-    "doubt": {
-        "en": "This is the closest passage, but it may not answer the question.",
-        "it": "Questo è il passaggio più vicino, ma potrebbe non rispondere alla domanda.",
+    "unsure": {
+        "en": "I am not sure. These passages come closest, and may not answer you.",
+        "it": "Non ne ho la certezza. Ecco i passaggi più vicini: potrebbero non rispondere.",
     },
-    "unmentioned": {"en": "It does not mention {}.", "it": "Non nomina {}."},
+    "unmentioned": {"en": "They do not mention {}.", "it": "Non nominano {}."},
     "stale": {
         "en": "The current {} could not be read, so this is from its last good version.",
         "it": "L'attuale {} non è leggibile: questo viene dalla sua ultima versione valida.",

@@ -2,7 +2,6 @@
 
 import builtins
 import json
-import re
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -18,7 +17,6 @@ from postilla.memory.values import clip, now, storable
 from postilla.store.database import Database
 from postilla.types import Answer, Asker, Citation, Claim, Fact, Link, Message, Nearby
 
-_HEADING = re.compile(r"(?<=^### ).+", re.MULTILINE)
 _MINE = "tenant = ? AND user = ?"
 _LISTED = f"""SELECT *, (SELECT count(*) FROM turns WHERE conversation = key) AS length,
     (SELECT max(seq) FROM turns WHERE conversation = key) AS latest,
@@ -133,8 +131,6 @@ class Conversations:
         """Memories are stored by id, and the question once, so that forgetting reaches them."""
         stored = answer.to_dict() | {"memories": [fact.id for fact in answer.memories]}
         del stored["question"]
-        # A heading may repeat the question, and so a secret in it.
-        stored["answer"] = _HEADING.sub(lambda heading: masked(heading[0]), answer.answer)
         with self._database.transaction() as connection:
             connection.execute(
                 "INSERT INTO conversations (tenant, user, id, created_at, updated_at) "

@@ -99,11 +99,11 @@ def _check(original: TorchNetwork, copy: OnnxNetwork, kind: Kind) -> None:
             raise ValueError(f"the copy's scores are off by {error:.0%}")
 
 
-def main(kind: Kind, name: str, folder: Path) -> int:
+def main(kind: Kind, name: str, folder: Path, tuning: Path | None = None) -> int:
     warnings.simplefilter("ignore")
     status = CANNOT_LOAD
     try:
-        original = TorchNetwork(name, kind, "cpu")
+        original = TorchNetwork(name, kind, "cpu", tuning)
         status = CANNOT_CONVERT
         convert(original, kind, folder)
     except Exception as error:  # any model may be named, and each fails in its own way
@@ -114,4 +114,4 @@ def main(kind: Kind, name: str, folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(cast(Kind, sys.argv[1]), sys.argv[2], Path(sys.argv[3])))
+    sys.exit(main(cast(Kind, sys.argv[1]), sys.argv[2], *map(Path, sys.argv[3:])))

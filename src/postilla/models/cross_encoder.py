@@ -30,6 +30,10 @@ class CrossEncoder:
     def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
         return [float(row[-1]) for row in self.logits([(question, text) for text in texts])]
 
+    def knows(self, word: str) -> bool:
+        """Whether the word is common enough to be in the model's vocabulary, whole."""
+        return len(self._network.tokenizer.encode(word, add_special_tokens=False)) == 1
+
     def _pieces(self, first: str, second: str) -> list[Encoding]:
         tokenizer, limit = self._network.tokenizer, self._network.card.max_tokens
         whole = tokenizer.encode(first, second)

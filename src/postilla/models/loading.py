@@ -22,11 +22,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("POSTILLA_CACHE") or shared) / f"onnx-{_CACHE_VERSION}"
 
 
-def load_network(name: str, kind: Kind, settings: Settings, notify: Notify) -> Network:
+def load_network(
+    name: str, kind: Kind, settings: Settings, notify: Notify, tuning: Path | None = None
+) -> Network:
     """The fast CPU copy; or the original, on a GPU or where no faithful copy can be made."""
     device = _gpu() if settings.device == "auto" else settings.device
     if device == "cpu":
-        folder = prepare(name, kind, notify)
+        folder = prepare(name, kind, notify, tuning)
         if not (folder / REASON_FILE).exists():
             try:
                 return OnnxNetwork(folder, kind, settings.threads)
@@ -40,19 +42,20 @@ def load_network(name: str, kind: Kind, settings: Settings, notify: Notify) -> N
 
     try:
         try:
-            return TorchNetwork(name, kind, device, offline=True)
+            return TorchNetwork(name, kind, device, tuning, offline=True)
         except OSError:
             notify(f"Downloading {name}")
-            return TorchNetwork(name, kind, device)
+            return TorchNetwork(name, kind, device, tuning)
     except (OSError, RuntimeError, ValueError, AssertionError) as error:
         raise _unavailable(name, str(error).strip().partition("\n")[0]) from error
 
 
-def prepare(name: str, kind: Kind, notify: Notify) -> Path:
+def prepare(name: str, kind: Kind, notify: Notify, tuning: Path | None = None) -> Path:
     """The folder of the model's copy. Once it exists, nothing touches the network."""
     place = str(Path(name).resolve()) if Path(name).is_dir() else name
     slug = re.sub(r"[^\w.-]+", "--", place)[-80:].strip("-")
-    folder = cache_folder() / f"{kind}--{slug}-{zlib.crc32(place.encode()):08x}"
+    made_of = place.encode() + (tuning.read_bytes() if tuning else b"")
+    folder = cache_folder() / f"{kind}--{slug}-{zlib.crc32(made_of):08x}"
     if folder.exists():
         return folder
     from filelock import FileLock
@@ -62,7 +65,7 @@ def prepare(name: str, kind: Kind, notify: Notify) -> Path:
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
                 notify(f"Downloading and preparing {name} (once; about a minute)")
-                _convert(name, kind, folder)
+                _convert(name, kind, folder, tuning)
     except OSError as error:
         raise ModelError(
             f"Cannot write the model cache {folder.parent}: {error.strerror}. "
@@ -71,13 +74,14 @@ def prepare(name: str, kind: Kind, notify: Notify) -> Path:
     return folder
 
 
-def _convert(name: str, kind: Kind, folder: Path) -> None:
+def _convert(name: str, kind: Kind, folder: Path, tuning: Path | None) -> None:
     import subprocess
 
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     command = [sys.executable, "-P", "-m", "postilla.models.conversion", kind, name, str(draft)]
+    command += [str(tuning)] if tuning else []
     quiet = {"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1"}
     done = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, env=quiet | dict(os.environ)

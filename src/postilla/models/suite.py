@@ -12,6 +12,7 @@ from postilla.models.embedder import Embedder, LocalEmbedder, OpenAIEmbedder
 from postilla.models.loading import load_network
 from postilla.models.network import Kind, Network
 from postilla.models.reader import Reader
+from postilla.models.weights import Weights
 from postilla.settings import Settings
 from postilla.types import Notify
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 class ModelNames:
     embedder: str
     reranker: str
+    chooser: str = "mixedbread-ai/mxbai-rerank-xsmall-v1"
     reader: str = "deepset/tinyroberta-squad2"
     entailment: str = "cross-encoder/nli-deberta-v3-xsmall"
     multilingual_entailment: str = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
@@ -44,6 +46,7 @@ def model_names(settings: Settings, family: str, embedder: str = "") -> ModelNam
     return ModelNames(
         settings.embedder or embedder or defaults.embedder,
         settings.reranker or defaults.reranker,
+        settings.chooser or defaults.chooser,
         settings.reader or defaults.reader,
         settings.entailment or defaults.entailment,
         settings.multilingual_entailment or defaults.multilingual_entailment,
@@ -53,6 +56,7 @@ def model_names(settings: Settings, family: str, embedder: str = "") -> ModelNam
 class Models:
     def __init__(self, names: ModelNames, settings: Settings, notify: Notify) -> None:
         self.names = names
+        self.weights = Weights(settings.weights)
         self._settings = settings
         self._notify = notify
         self._loaded: dict[str, Any] = {}
@@ -69,6 +73,13 @@ class Models:
     def reranker(self) -> CrossEncoder:
         name = self.names.reranker
         return self._once("reranker", lambda: CrossEncoder(self._load(name, "cross-encoder")))
+
+    @property
+    def chooser(self) -> CrossEncoder | None:
+        """A slower, better cross-encoder for the few English passages that may be quoted."""
+        if (name := self.names.chooser) == "none":
+            return None
+        return self._once("chooser", lambda: CrossEncoder(self._load(name, "cross-encoder")))
 
     @property
     def entailment(self) -> CrossEncoder:
@@ -114,7 +125,7 @@ class Models:
             threading.Thread(target=load, name="preload").start()
 
     def _load(self, name: str, kind: Kind) -> Network:
-        return load_network(name, kind, self._settings, self._notify)
+        return load_network(name, kind, self._settings, self._notify, self.weights.tuning(name))
 
     def _once(self, role: str, build: Callable[[], T]) -> T:
         with self._locks.setdefault(role, threading.Lock()):

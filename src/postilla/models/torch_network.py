@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ _MAX_TOKENS = 512
 
 
 class TorchNetwork:
-    def __init__(self, name: str, kind: Kind, device: str, offline: bool = False) -> None:
+    def __init__(
+        self, name: str, kind: Kind, device: str, tuning: Path | None = None, offline: bool = False
+    ) -> None:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         self._kind, self._device, self._lock = kind, device, threading.Lock()
@@ -41,6 +44,8 @@ class TorchNetwork:
             limit, details = _MAX_TOKENS, {}
         if device == "cpu":  # some are published in 16 bits, which a CPU runs 20 times slower
             self.model.float()
+        if tuning:
+            _apply(tuning, self.model)
         self.model.eval()
         self._padding = tokenizer.pad_token_id or 0
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -74,6 +79,15 @@ class TorchNetwork:
         width = max(map(len, rows))
         filled = [row + [filler] * (width - len(row)) for row in rows]
         return torch.tensor(filled, device=self._device)
+
+
+def _apply(tuning: Path, model: Any) -> None:
+    """A tuning holds, for each matrix that it changes, two thin ones whose product is added."""
+    with np.load(tuning) as factors:
+        for path in {key.rpartition(".")[0] for key in factors}:
+            up, down = (factors[f"{path}.{part}"].astype(np.float32) for part in ("up", "down"))
+            weight = model.get_submodule(path).weight
+            weight.data += torch.from_numpy(up @ down).to(weight)
 
 
 def _embedder_details(name: str, model: Any) -> dict[str, Any]:

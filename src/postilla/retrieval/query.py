@@ -1,40 +1,83 @@
 """Turns a question, with what came before it, into what each stage searches for."""
 
+import math
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from postilla.text.language import detect_language
+from postilla.store.points import Sparse, term_ids
+from postilla.text.language import STOP_WORDS, detect_language
 from postilla.text.markers import without_markers
-from postilla.text.questions import asked_part, is_elliptical, refers_back
+from postilla.text.questions import asked_part
+from postilla.text.terms import query_terms, terms
 from postilla.types import Fact, Inquiry, Message
 
-# The question counts 1. Context is kept light, so that a change of subject outweighs it.
+# The question counts 1. A fragment such as "And for contractors?" leans harder on the last one.
 _LAST_QUESTION, _LAST_ANSWER, _EARLIER_QUESTIONS, _FACTS = 0.25, 0.25, 0.1, 0.3
-_ELLIPSIS_QUESTION = 0.7  # "And for contractors?" has no subject of its own
+_BEFORE_FRAGMENT = 0.7
+_FRAGMENT_TERMS, _SHORT_TERMS = 2, 4
 _CONTEXT_WORDS = 60
 
 
-def inquiry_of(
-    question: str, history: Sequence[Message], facts: Sequence[Fact], languages: Sequence[str]
-) -> Inquiry:
+def language_of(question: str, history: Sequence[Message], languages: Sequence[str]) -> str:
+    asked = [message.content for message in history if message.role == "user"]
+    usual = languages[0] if len(languages) == 1 else "en"
+    usual = detect_language(" ".join(asked[-2:]), usual)
+    found = detect_language(question, usual)
+    # One word, as in "per diem" or "non-compete", does not make a language that no document has.
+    signs = {
+        word for word in re.findall(r"\w+", question.lower()) if word in STOP_WORDS.get(found, ())
+    }
+    return found if found in languages or len(signs) > 1 else usual
+
+
+def alone(question: str, facts: Sequence[Fact], language: str) -> Inquiry:
+    context = _weighted((" ".join(fact.content for fact in facts), _FACTS))
+    focus = asked_part(question)
+    return Inquiry(question, context, focus, language, has_scenario=focus != question)
+
+
+def following(inquiry: Inquiry, history: Sequence[Message]) -> Inquiry:
+    """The question as a follow-up to a history that holds at least one other."""
     asked = [message.content for message in history if message.role == "user"]
     answers = [message.content for message in history if message.role == "assistant"]
-    usual = languages[0] if len(languages) == 1 else "en"
-    language = detect_language(question, detect_language(" ".join(asked[-2:]), usual))
-    focus = asked_part(question)
-    has_scenario = focus != question
-    elliptical = bool(asked) and is_elliptical(question)
-    if asked and not has_scenario and (elliptical or refers_back(question)):
-        # A run of "And for...?" questions all hang on the last whole one.
-        whole = [text for text in asked if not is_elliptical(text)] or asked
-        subject = whole[-1] if elliptical else asked[-1]
-        asked = [*(text for text in asked if text != subject), subject]
-        focus = f"{asked_part(subject)} {question}"
-    context = [
-        (" ".join(asked[-1:]), _ELLIPSIS_QUESTION if elliptical else _LAST_QUESTION),
+    own_terms = len(terms(inquiry.question, inquiry.language))
+    subject, is_fragment = asked[-1], own_terms <= _FRAGMENT_TERMS
+    if is_fragment:  # a run of fragments all hang on the last whole question
+        whole = (text for text in asked[:-5:-1] if len(terms(text, inquiry.language)) > 1)
+        subject = next(whole, subject)
+    earlier = asked_part(subject)
+    context = _weighted(
+        (subject, _BEFORE_FRAGMENT if is_fragment else _LAST_QUESTION),
         (without_markers(" ".join(answers[-1:])), _LAST_ANSWER),
-        (" ".join(asked[-4:-1]), _EARLIER_QUESTIONS),
-        (" ".join(fact.content for fact in facts), _FACTS),
+        (" ".join(text for text in asked[-4:] if text != subject), _EARLIER_QUESTIONS),
+    )
+    focus = f"{earlier} {inquiry.focus}" if own_terms <= _SHORT_TERMS else inquiry.focus
+    return replace(
+        inquiry,
+        context=(*context, *inquiry.context),
+        focus=focus,
+        earlier=earlier,
+        is_fragment=is_fragment,
+    )
+
+
+def keyword_vector(inquiry: Inquiry, languages: Sequence[str]) -> Sparse:
+    """Each text's terms at that text's weight, stemmed as every language in the index is."""
+    found = [
+        (set(term_ids(query_terms(text, inquiry.language, languages))), weight)
+        for text, weight in inquiry.texts
     ]
-    shortened = [(" ".join(text.split()[:_CONTEXT_WORDS]), weight) for text, weight in context]
-    weighted = tuple((text, weight) for text, weight in shortened if text)
-    return Inquiry(question, weighted, focus, language, has_scenario, bool(asked), elliptical)
+    own_count = len(found[0][0]) or 1
+    weights: dict[int, float] = {}
+    for own, weight in found:
+        for term in own:
+            # A long earlier answer must not outvote a short question by having more words.
+            damping = min(1.0, math.sqrt(own_count / len(own)))
+            weights[term] = weights.get(term, 0.0) + weight * damping
+    return dict(sorted(weights.items()))
+
+
+def _weighted(*texts: tuple[str, float]) -> tuple[tuple[str, float], ...]:
+    shortened = ((" ".join(text.split()[:_CONTEXT_WORDS]), weight) for text, weight in texts)
+    return tuple((text, weight) for text, weight in shortened if text)

@@ -1,7 +1,7 @@
 """The one object behind every interface."""
 
 import threading
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
@@ -14,7 +14,6 @@ from postilla.service.askers import local_asker
 from postilla.service.parts import EmptyIndexError, Parts
 from postilla.service.people import People
 from postilla.service.request import Request
-from postilla.service.stopwatch import Stopwatch
 from postilla.service.turn import Turn
 from postilla.service.validation import (
     checked_filters,
@@ -27,6 +26,7 @@ from postilla.types import (
     Answer,
     Asker,
     Document,
+    Explanation,
     Filters,
     Hits,
     IngestReport,
@@ -153,7 +153,7 @@ class Postilla:
     ) -> Hits:
         """The best `k` chunks, however weak. `stage` stops early, to compare the stages."""
         request = self._request(question, asker, history, filters)
-        hits, _ = searching.search(self._parts, request, k, stage, Stopwatch())
+        hits = searching.search(self._parts, request, k, stage)
         self._people.record_search(request.asker, hits)
         return hits
 
@@ -180,12 +180,16 @@ class Postilla:
         history: History = (),
         conversation: str | None = None,
         filters: Filters | None = None,
+        explain: Callable[[Explanation], None] | None = None,
     ) -> Generator[str | Answer, None, None]:
-        """The answer's text piece by piece, then the Answer. Closing it stops the generation."""
+        """The answer's text piece by piece, then the Answer. Closing it stops the generation.
+
+        `explain` is given the search that was run and the judge's reasons, for each question.
+        """
         request = self._request(question, asker, history, filters)
         if not (self.settings.memory or self.settings.qdrant_url or self.settings.home.exists()):
             raise EmptyIndexError  # before the log makes a home out of a mistyped path
-        return ask(self._parts, Turn(self._people, request, conversation))
+        return ask(self._parts, Turn(self._people, request, conversation), explain)
 
     def verify(
         self,
@@ -202,8 +206,7 @@ class Postilla:
         if passages is not None:
             return check(claim, checked_passages(passages), self.models)
         request = self._request(claim, asker, (), filters)
-        hits, _ = searching.search(self._parts, request, 3, "reranked", Stopwatch())
-        return check_hits(claim, hits, self.models)
+        return check_hits(claim, searching.search(self._parts, request, 3), self.models)
 
     def status(self, asker: Asker | None = None) -> dict[str, Any]:
         """The documents, models and store in use, and the failures; with no asker, all of them."""

@@ -1,99 +1,144 @@
 """A question from start to end: context, search, judge, write, record."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
 
-from postilla.answer.confidence import confidence
-from postilla.answer.doubt import doubt_about_hits, doubt_about_quote
-from postilla.answer.quoting import quoted_answer
-from postilla.answer.refusal import refusal
-from postilla.answer.relevance import read_out, score_units
-from postilla.answer.selection import select
+from postilla.answer.judge import Judgement, judge
+from postilla.answer.quote import quoted_answer, refusal
+from postilla.answer.small_talk import small_talk
 from postilla.answer.wording import phrase
 from postilla.service.parts import Parts
 from postilla.service.request import Request
-from postilla.service.searching import search
+from postilla.service.searching import Searcher
 from postilla.service.stopwatch import Stopwatch
 from postilla.service.turn import Turn
-from postilla.text.questions import asked_part, asks_for_fact
-from postilla.types import Answer, Hit, Inquiry, Match, Quoted
+from postilla.text.questions import questions_in
+from postilla.types import Answer, Explanation, Hit, Hits, Match, Message, Quoted, Search
 
 if TYPE_CHECKING:
     from postilla.models.chat import Chat
 
-_HITS = 5
+HITS = 8  # chunks, from which the judge takes its passages
+_HITS_FOR_MODEL = 5
+_MOST_QUESTIONS = 3  # in one message
 # A language model can judge a doubtful case itself, so only a clear miss is kept from it.
 _GENERATION_LENIENCY = 0.5
 
 
-def ask(parts: Parts, turn: Turn) -> Generator[str | Answer, None, None]:
+def ask(
+    parts: Parts, turn: Turn, explain: Callable[[Explanation], None] | None = None
+) -> Generator[str | Answer, None, None]:
     """The answer's text piece by piece, then the Answer."""
+    if answer := small_talk(turn.message, parts.models().weights.small_talk):
+        yield Quoted(answer.answer)
+        yield turn.record(answer)
+        return
     with turn.logging_failure():
         request = turn.context()
-        watch, question = Stopwatch(), request.question
-        reads = not parts.chat and asks_for_fact(question) and asked_part(question) == question
-        hits, inquiry = search(parts, request, _HITS, "reranked", watch, ["reader"] * reads)
-        turn.searched(hits)
-        answer = None
-        if parts.chat:
-            answer = yield from _generated(parts, parts.chat, request, inquiry, hits)
-        if answer is None or not answer.answered:
-            answer = _without_generation(parts, request, inquiry, hits, answer)
-            if not answer.answered and turn.only_tells():
-                noted = phrase("noted", answer.language)
-                answer = replace(answer, answer=noted, outcome="chat", nearest=())
-            text = Quoted(answer.answer)
-            text.key_words = answer.key_words
-            yield text
+
+        watch = Stopwatch()
+        searcher = Searcher(parts, request, HITS, "reranked", watch, for_answer=True)
+        searches = _search_each(searcher, request)
+        hits = _best_hits(searches)
+        turn.searched(Hits(hits, request.question, watch.milliseconds()))
+
+        models, family = searcher.models, searcher.family
+        judgements = [judge(one, request.facts, models, family, parts.settings) for one in searches]
+        watch.lap("judge")
+        if explain:
+            for judgement in judgements:
+                explain(judgement.explanation())
+
+        answer = yield from _write(parts, request, judgements, hits, turn.only_tells())
         watch.lap("answer")
-        notices = (*answer.notices, *_source_notices(parts, answer))
-    timings = {**answer.timings_ms, **watch.milliseconds()}
-    yield turn.record(replace(answer, notices=notices, timings_ms=timings))
+    yield turn.record(
+        replace(
+            answer,
+            confidence=max(judgement.confidence for judgement in judgements),
+            certainty=min(judgement.certainty for judgement in judgements),
+            notices=(*answer.notices, *_source_notices(parts, answer)),
+            timings_ms={**answer.timings_ms, **watch.milliseconds()},
+        )
+    )
 
 
-def _without_generation(
-    parts: Parts, request: Request, inquiry: Inquiry, hits: Sequence[Hit], attempt: Answer | None
-) -> Answer:
-    """`attempt` is the language model's refusal, or its failure if its mode is not "llm"."""
-    if attempt and attempt.mode == "llm":
-        worded = refusal(request.question, hits, inquiry.language)
-        return replace(attempt, answer=worded.answer, nearest=worded.nearest)
-    answer = _quoted(parts, request, inquiry, hits)
-    if attempt:
-        return replace(answer, notices=(*attempt.notices, *answer.notices), tokens=attempt.tokens)
+def _search_each(searcher: Searcher, request: Request) -> list[Search]:
+    """A search for each question of the message, or one for all if they hang together."""
+    message = request.standalone or request.question
+    history = () if request.standalone else request.history
+    votes = searcher.models.weights.small_talk
+    asked = [one for one in questions_in(message) if not small_talk(one, votes)]
+    if 1 < len(asked) <= _MOST_QUESTIONS:
+        later = [
+            searcher.search(question, [Message("user", before)])
+            for before, question in pairwise(asked)
+        ]
+        if not any(search.inquiry.earlier for search in later):
+            first = searcher.search(asked[0], history)
+            return [searcher.without_chatter(search) for search in (first, *later)]
+    message = asked[0] if len(asked) == 1 else message
+    return [searcher.without_chatter(searcher.search(message, history))]
+
+
+def _best_hits(searches: Sequence[Search]) -> list[Hit]:
+    """The searches take turns."""
+    ranks = zip_longest(*(search.hits[:_HITS_FOR_MODEL] for search in searches))
+    hits = {(hit.document.id, hit.chunk.start): hit for rank in ranks for hit in rank if hit}
+    return list(hits.values())
+
+
+def _write(
+    parts: Parts,
+    request: Request,
+    judgements: Sequence[Judgement],
+    hits: Sequence[Hit],
+    only_tells: bool,
+) -> Generator[str, None, Answer]:
+    """A language model's answer if there is one; else quotes, or a refusal."""
+    language = judgements[0].search.inquiry.language
+    attempt = Answer(request.question, False, "")
+    if parts.chat:
+        confidence = max(judgement.confidence for judgement in judgements)
+        attempt = yield from _generated(parts, parts.chat, request, hits, confidence, language)
+    if attempt.answered:
+        return attempt
+    if attempt.mode == "llm":  # it declined, rather than failed
+        worded = refusal(request.question, hits, language)
+        answer = replace(attempt, answer=worded.answer, nearest=worded.nearest)
+    else:
+        answer = quoted_answer(request.question, judgements, request.facts)
+        answer = replace(answer, notices=(*attempt.notices, *answer.notices), tokens=attempt.tokens)
+    if only_tells and answer.outcome != "sure":  # a fact may call up a rule, but nothing was asked
+        noted = phrase("noted", language)
+        answer = Answer(
+            request.question,
+            False,
+            noted,
+            answer.mode,
+            tokens=answer.tokens,
+            language=language,
+            outcome="chat",
+        )
+    yield Quoted(answer.answer)
     return answer
 
 
-def _quoted(parts: Parts, request: Request, inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
-    models = parts.models()
-    readout = read_out(inquiry, hits, models) if hits else None
-    sureness = confidence(inquiry, hits, readout, models)
-    scored = []
-    if hits and sureness >= parts.settings.refusal_threshold:
-        scored = score_units(inquiry, hits, request.facts, readout, models)
-    if not scored:
-        refused = refusal(request.question, hits, inquiry.language)
-        hint = "nothing_searched" if not hits else "scenario" if inquiry.has_scenario else None
-        hints = (phrase(hint, inquiry.language),) if hint else ()
-        return replace(refused, confidence=sureness, certainty=sureness, notices=hints)
-    doubt = doubt_about_hits(inquiry, hits, sureness)
-    selection = select(inquiry, scored, is_sure=not doubt)
-    doubt = doubt or doubt_about_quote(inquiry, selection, models.reranker)
-    answer = quoted_answer(request.question, inquiry, selection, readout, doubt)
-    return replace(answer, confidence=sureness, certainty=sureness)
-
-
 def _generated(
-    parts: Parts, chat: "Chat", request: Request, inquiry: Inquiry, hits: Sequence[Hit]
+    parts: Parts,
+    chat: "Chat",
+    request: Request,
+    hits: Sequence[Hit],
+    confidence: float,
+    language: str,
 ) -> Generator[str, None, Answer]:
     from postilla.answer.generation import NoUsableReply, generate
 
     settings, models = parts.settings, parts.models()
     nothing = Answer(request.question, False, "")
-    sureness = confidence(inquiry, hits, None, models)
     everything = _whole_corpus(parts, request, hits) if settings.whole_corpus else None
-    is_clear_miss = sureness < _GENERATION_LENIENCY * settings.refusal_threshold
+    is_clear_miss = confidence < _GENERATION_LENIENCY * settings.refusal_threshold
     if is_clear_miss and not (everything or request.tools):
         return nothing
     try:
@@ -103,7 +148,7 @@ def _generated(
             chat=chat,
             models=models,
             settings=settings,
-            language=inquiry.language,
+            language=language,
             history=request.history,
             facts=request.facts,
             tools=request.tools,
@@ -112,8 +157,8 @@ def _generated(
     except NoUsableReply as failure:
         return replace(nothing, notices=(str(failure),), tokens=failure.tokens)
     if settings.whole_corpus and everything is None:
-        answer = replace(answer, notices=(*answer.notices, phrase("too_large", inquiry.language)))
-    return replace(answer, confidence=sureness, certainty=sureness)
+        answer = replace(answer, notices=(*answer.notices, phrase("too_large", language)))
+    return answer
 
 
 def _whole_corpus(parts: Parts, request: Request, hits: Sequence[Hit]) -> list[Hit] | None:

@@ -1,60 +1,136 @@
-"""Runs the stages of a search for one asker."""
+"""Runs the stages of a search for one asker, and decides which context the question needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from postilla.answer.judge import needs_context
 from postilla.errors import UsageError
-from postilla.retrieval.fusion import gather
-from postilla.retrieval.keyword import keyword_vector
-from postilla.retrieval.query import inquiry_of
-from postilla.retrieval.reranking import rerank
-from postilla.retrieval.search import Stage, load_best, to_hits
+from postilla.retrieval import query, vocabulary
+from postilla.retrieval.search import (
+    Stage,
+    gather,
+    lists_cut_by_chunks,
+    load_best,
+    rerank,
+    rerank_further,
+    to_hits,
+)
 from postilla.service.parts import EmptyIndexError, Parts
 from postilla.service.request import Request
 from postilla.service.stopwatch import Stopwatch
-from postilla.types import Hits, Inquiry
+from postilla.store.index import View
+from postilla.text.questions import parted
+from postilla.types import Hit, Hits, Inquiry, Match, Message, Search
 
 
-def search(
-    parts: Parts,
-    request: Request,
-    k: int,
-    stage: Stage,
-    watch: Stopwatch,
-    also_load: Sequence[str] = (),
-) -> tuple[Hits, Inquiry]:
-    if not 1 <= k <= 1000:
-        raise UsageError(f"k is {k}. Ask for 1 to 1000 hits.")
-    settings, manifest = parts.settings, parts.checked_manifest()
-    if not manifest.languages:
-        raise EmptyIndexError
-    if stage == "reranked" and not settings.rerank:
-        stage = "hybrid"
-    depth = settings.rerank_depth if stage == "reranked" else 0
-    models = parts.models(manifest)
-    models.preload("embedder", *(["reranker"] if depth else []), *also_load)
-    parts.index.catch_up()  # opens the index while the models load
-    embedder = models.embedder
-    watch.lap("load")
+class Searcher:
+    def __init__(
+        self,
+        parts: Parts,
+        request: Request,
+        k: int,
+        stage: Stage,
+        watch: Stopwatch,
+        for_answer: bool = False,
+    ) -> None:
+        if not 1 <= k <= 1000:
+            raise UsageError(f"k is {k}. Ask for 1 to 1000 hits.")
+        self._parts, self._request, self._k, self._watch = parts, request, k, watch
+        self._stage = "hybrid" if stage == "reranked" and not parts.settings.rerank else stage
+        self._depth = parts.settings.rerank_depth if self._stage == "reranked" else 0
+        self._for_answer = for_answer
+        self._open()
 
-    history = () if request.standalone else request.history
-    question = request.standalone or request.question
-    inquiry = inquiry_of(question, history, request.facts, manifest.languages)
-    vectors = embedder.embed_queries([text for text, _ in inquiry.texts])
-    keywords = keyword_vector(inquiry, manifest.languages)
-    watch.lap("embed")
+    def search(self, question: str, history: Sequence[Message] = ()) -> Search:
+        """With a history, the question is searched both ways, and the results decide."""
+        alone = self.run(self.inquiry(question, history))
+        if not any(message.role == "user" for message in history) or alone.inquiry.source:
+            return alone
+        return self._better(alone, self.run(query.following(alone.inquiry, history), False))
 
-    with parts.index.searching(request.asker, request.filters) as view:
-        if parts.checked_manifest().generation != manifest.generation:  # rebuilt meanwhile
-            return search(parts, request, k, stage, watch)
-        count = max(settings.candidates, depth, 3 * k)
-        candidates = gather(view, inquiry, vectors, keywords, count)
-        passages = load_best(view, candidates, stage, max(k, depth))
-    watch.lap("retrieve")
+    def without_chatter(self, whole: Search) -> Search:
+        """The search for the asking sentences alone, if what is told around them is no help."""
+        told, asked = parted(whole.inquiry.question)
+        if not told or whole.inquiry.earlier or whole.inquiry.source:
+            return whole
+        bare = query.alone(asked, self._request.facts, whole.inquiry.language)
+        bare = replace(bare, rewordings=whole.inquiry.rewordings, is_guess=whole.inquiry.is_guess)
+        return self._better(self.run(bare, False), whole)
 
-    if depth:
-        passages = rerank(
-            passages, inquiry, models.reranker, depth, "rerank_depth" in settings.given
-        )
-        watch.lap("rerank")
-    hits = to_hits(passages, candidates, stage, k)
-    return Hits(hits, request.question, watch.milliseconds()), inquiry
+    def inquiry(self, question: str, history: Sequence[Message] = ()) -> Inquiry:
+        language = query.language_of(question, history, self.languages)
+        return query.alone(question, self._request.facts, language)
+
+    def run(self, inquiry: Inquiry, as_typed: bool = True) -> Search:
+        """A question `as_typed` is searched again if the documents word it differently."""
+        parts, request, watch = self._parts, self._request, self._watch
+        vectors = self.models.embedder.embed_queries([text for text, _ in inquiry.texts])
+        keywords = query.keyword_vector(inquiry, self.languages)
+        watch.lap("embed")
+
+        filters = replace(request.filters, source=request.filters.source or inquiry.source)
+        with parts.index.searching(request.asker, filters) as view:
+            if parts.checked_manifest().generation != self._generation:  # rebuilt meanwhile
+                self._open()
+                return self.run(inquiry, as_typed)
+            count = max(parts.settings.candidates, self._depth, 3 * self._k)
+            candidates = gather(view, inquiry, vectors, keywords, count)
+            passages = load_best(view, candidates, self._stage, max(self._k, self._depth))
+            spread = vocabulary.spread_of(view, inquiry, self.languages)
+            open_lists = lists_cut_by_chunks(view, passages)
+            chunks = view.count()[1] if self._for_answer else 0
+            meant, opening = inquiry, _opening(view) if inquiry.wants_overview else []
+            if as_typed:
+                near = list({id(passage.chunk): passage.chunk for passage in passages}.values())
+                meant = vocabulary.with_named_file(view, inquiry, self.languages)
+                meant = vocabulary.reworded(view, meant, spread, near, self._is_word)
+        watch.lap("retrieve")
+        if meant != inquiry:
+            return self.run(meant, False)
+
+        if self._depth and not opening:
+            whole = "rerank_depth" in parts.settings.given
+            passages = rerank(passages, inquiry, self.models.reranker, self._depth, whole)
+            if self._for_answer and not whole:
+                passages = rerank_further(passages, inquiry, self.models.reranker, self._depth)
+            watch.lap("rerank")
+        hits = opening or to_hits(passages, candidates, self._stage, self._k)
+        found = Hits(hits, request.question, watch.milliseconds())
+        return Search(inquiry, found, spread, open_lists, chunks=chunks)
+
+    def _better(self, alone: Search, in_context: Search) -> Search:
+        chance = needs_context(alone, in_context, self.models, self.family)
+        self._watch.lap("rerank")
+        chosen = in_context if chance >= 0.5 else alone
+        hits = Hits(chosen.hits, self._request.question, self._watch.milliseconds())
+        return replace(chosen, hits=hits, needs_context=chance)
+
+    def _is_word(self, word: str) -> bool:
+        return self.models.reranker.knows(word)
+
+    def _open(self) -> None:
+        manifest = self._parts.checked_manifest()
+        if not manifest.languages:
+            raise EmptyIndexError
+        self._generation = manifest.generation
+        self.family, self.languages = manifest.family, manifest.languages
+        self.models = self._parts.models(manifest)
+        roles = ["embedder", *(["reranker"] if self._depth else [])]
+        if self._for_answer and manifest.family == "english":
+            roles += ["chooser", "reader"]
+        self.models.preload(*roles)
+        self._parts.index.catch_up()  # opens the index while the models load
+        _ = self.models.embedder
+        self._watch.lap("load")
+
+
+def search(parts: Parts, request: Request, k: int, stage: Stage = "reranked") -> Hits:
+    searcher = Searcher(parts, request, k, stage, Stopwatch())
+    return searcher.search(request.question, request.history).hits
+
+
+def _opening(view: View) -> list[Hit]:
+    """The first chunk of the one document in view."""
+    for document, chunk in view.all_chunks():
+        return [Hit(document, chunk, (Match(chunk.excerpt(chunk.start, chunk.end), 0, 0),), 0)]
+    return []

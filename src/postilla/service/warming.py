@@ -3,7 +3,6 @@
 from postilla.service.parts import Parts
 from postilla.service.request import Request
 from postilla.service.searching import search
-from postilla.service.stopwatch import Stopwatch
 from postilla.types import Asker, Filters
 
 
@@ -11,8 +10,8 @@ def warm(parts: Parts) -> None:
     chat, manifest = parts.chat, parts.manifest()
     if not manifest or not manifest.languages:  # the first documents choose the models
         return
-    search(parts, Request("leave", Asker(""), Filters(), ()), 1, "reranked", Stopwatch())
-    roles = ["reader"]
+    search(parts, Request("leave", Asker(""), Filters(), ()), 1)
+    roles = ["chooser", "reader"] if "en" in manifest.languages else []
     if chat:
         roles.append("entailment")
         if manifest.family == "multilingual":

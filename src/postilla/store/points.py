@@ -62,6 +62,10 @@ def chunk_of(point: int) -> int:
     return point >> _PASSAGE_BITS << _PASSAGE_BITS
 
 
+def next_chunk(point: int) -> int:
+    return chunk_of(point) + (1 << _PASSAGE_BITS)
+
+
 def passage_number(point: int) -> int:
     return point - chunk_of(point) - 1
 

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from postilla.text.sentences import sentence_spans
 from postilla.text.terms import terms
-from postilla.types import SECTION_SEPARATOR, Chunk, Document, Excerpt
+from postilla.types import SECTION_SEPARATOR, Chunk, Document, Excerpt, Hit, Match
 
 
 def lead_of(chunk: Chunk, place: int) -> Excerpt | None:
@@ -61,3 +61,9 @@ def in_context(chunk: Chunk, start: int, end: int, title: str) -> str:
     lead = lead_of(chunk, start)
     lines = (heading_path(title, excerpt.section), lead.text if lead else "", body)
     return "\n".join(line for line in lines if line)
+
+
+def as_read(hit: Hit, match: Match) -> str:
+    """A passage that was found, as the cross-encoders read it."""
+    text = in_context(hit.chunk, match.passage.start, match.passage.end, hit.title)
+    return with_file_name(text, hit.document)

@@ -1,24 +1,25 @@
 """The shape of a question, in English or Italian."""
 
 import re
+from collections.abc import Sequence
 
 from postilla.text.figures import figures
-from postilla.text.sentences import sentences
+from postilla.text.sentences import sentence_spans
+from postilla.text.terms import terms, words
 
 _SHORT_WORDS = 25
-_ELLIPSIS = re.compile(
-    r"\W*(((and|but|ok|okay|so)\W+)?(what about|how about|what if|same for)"
-    r"|(and|but|or)(?!\W+(what|how|when|where|who|why|which|can|do|does|is|are|may)\b)"
-    r"|(e|ed|ma|o|invece)(?![’']|\W+(quant|qual|com|chi|dove|cosa|posso|devo))"
-    r"|anche (per|se)|vale anche)\b",
-    re.IGNORECASE,
+_OPENS_QUESTION = (
+    r"(?:how|what|when|where|who|which|(?:can|do|may|should|am|will) (?:i|we)|(?:is|are) there"
+    r"|quant[oaie]|quando|qual[ei]?|come|dove|chi|cosa|posso|devo)\b"
 )
-_BACK_REFERENCE = re.compile(
-    r"^\W*(and|but|also|so|or|no|i mean|e|ma|quindi|allora)\b(?![’'])"
-    r"|\b((?-i:[Ii]t)|its|they|them|their|that|this|these|those|there|else|other|such|same"
-    r"|quest[oaie]|quell[oaie]|ciò|stess[oaie]|altr[oaie]|ne|\w+[aei]rl[oaie])\b",
-    re.IGNORECASE,
+_SECOND_QUESTION = re.compile(
+    rf"[,;]? (?:and|e) (?:also,? |inoltre,? |poi )?(?={_OPENS_QUESTION})", re.IGNORECASE
 )
+_CODE = re.compile(r"\b(?!(?i:eur|usd|gbp|chf))[A-Za-z]+(?:-[A-Za-z]*)?\d{3,}\b")
+# These ask to be shown something, and say nothing of what.
+_REQUEST_WORDS = """list say summarise summarize summary overview explain tell show contain give
+    please many file document elenca elenco lista tutti tutte dice dire riassumi riassunto
+    riassumimi sintesi parla tratta contiene spiega mostra documento"""
 _ASKS_FOR_FACT = re.compile(
     r"\b(what|which|who|whom|whose|when|where|why|how (many|much|long|often|old|far|soon))\b",
     re.IGNORECASE,
@@ -26,22 +27,47 @@ _ASKS_FOR_FACT = re.compile(
 
 
 def asked_part(question: str) -> str:
-    """The sentences that ask, without the scenario around them."""
-    if len(question.split()) <= _SHORT_WORDS:
-        return question
-    parts = sentences(question)
-    asking = [part for part in parts if part.endswith("?")]
-    return " ".join(asking[-2:] or parts[-1:])
+    """The sentences that ask, without a long scenario around them."""
+    return question if len(question.split()) <= _SHORT_WORDS else parted(question)[1]
 
 
-def is_elliptical(question: str) -> bool:
-    """Whether it only varies the question before it, as "And for contractors?" does."""
-    return bool(_ELLIPSIS.match(question)) and len(question.split()) <= 10
+def parted(message: str) -> tuple[str, str]:
+    """What a message tells, and what it asks."""
+    parts = _typed_sentences(message)
+    asking = [part for part in parts if part.endswith("?")][-2:] or parts[-1:]
+    return " ".join(part for part in parts if part not in asking), " ".join(asking)
 
 
-def refers_back(question: str) -> bool:
-    """Whether it may lean on an earlier turn, by a pronoun or an opening conjunction."""
-    return bool(_BACK_REFERENCE.search(question))
+def questions_in(message: str) -> list[str]:
+    """Each question of a message, with what is told before it."""
+    found: list[str] = []
+    told: list[str] = []
+    parts = _typed_sentences(message)
+    for sentence in parts:
+        # People leave out the last question mark.
+        is_unmarked = sentence is parts[-1] and re.match(_OPENS_QUESTION, sentence, re.IGNORECASE)
+        if not (sentence.endswith("?") or is_unmarked):
+            told.append(sentence)
+            continue
+        pieces = _SECOND_QUESTION.split(sentence)
+        first, *others = pieces if len(pieces[0].split()) > 2 else [sentence]
+        found += [f"{piece.rstrip('?')}?" for piece in (" ".join([*told, first]), *others)]
+        told = []
+    return [*found[:-1], " ".join([found[-1], *told])] if len(found) > 1 else [message]
+
+
+def subject_terms(question: str, language: str) -> set[str]:
+    return set(terms(question, language)) - set(terms(_REQUEST_WORDS, language))
+
+
+def codes_in(question: str) -> list[str]:
+    """Such as RULE-A002, as folded words."""
+    return [" ".join(words(code)) for code in _CODE.findall(question)]
+
+
+def holds_codes(text: str, codes: Sequence[str]) -> bool:
+    said = f" {' '.join(words(text))} "
+    return all(f" {code} " in said for code in codes)
 
 
 def case_units(question: str, language: str) -> set[str]:
@@ -53,3 +79,9 @@ def case_units(question: str, language: str) -> set[str]:
 def asks_for_fact(question: str) -> bool:
     """Whether a few English words could answer it, rather than yes, no or a procedure."""
     return bool(_ASKS_FOR_FACT.search(question))
+
+
+def _typed_sentences(message: str) -> list[str]:
+    """In a chat box, a sentence may begin in lower case."""
+    capitalised = re.sub(r"(?<=[.!?] )[a-z]", lambda letter: letter[0].upper(), message)
+    return [message[start:end] for start, end in sentence_spans(capitalised)]

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from postilla.interfaces.cli.common import say, warn
 from postilla.interfaces.cli.styling import styled
-from postilla.types import Answer, Citation, Hits, Link, Quoted, Verdict
+from postilla.settings import Settings
+from postilla.types import Answer, Citation, Explanation, Hits, Link, Quoted, Verdict
 
 _WORDS = {
     "en": {"sources": "Sources", "page": "page", "since": "in force since", "used": "Memory used"},
@@ -60,7 +61,7 @@ def show_quotes(answer: Answer) -> None:
         say("\n".join(lines))
 
 
-def show_hits(hits: Hits, explain: bool) -> None:
+def show_hits(hits: Hits, explain: bool, timed: bool = True) -> None:
     if not hits:
         say("Nothing was found. Check the filters, and `postilla status` for who may see what.")
     for rank, hit in enumerate(hits, 1):
@@ -72,8 +73,38 @@ def show_hits(hits: Hits, explain: bool) -> None:
             say(f"   Ranks: {ranks}; score {hit.score:.2f}")
         lines = [f"   {line}" for line in passage.text.split("\n") if line]
         say("\n".join([*lines, *_link_lines(passage.links, 6), ""]))
-    if explain:
+    if explain and timed:
         show_timings(hits.timings_ms)
+
+
+def show_explanation(why: Explanation, settings: Settings) -> None:
+    """The search that was really run, and what the judge made of it."""
+    inquiry, needs_context = why.search.inquiry, why.search.needs_context
+    say(f"\nSearched for: {inquiry.question}")
+    for typed, meant in inquiry.rewordings:
+        say(f"  Read “{typed}” as “{meant}”")
+    if inquiry.source:
+        say(f"  Only in {inquiry.source}")
+    if needs_context is not None:
+        verdict = "used" if needs_context >= 0.5 else "left out"
+        say(
+            f"  What came before was {verdict}: the chance that it is needed is {needs_context:.2f}"
+        )
+    for text, weight in inquiry.context:
+        say(f"  With, at a weight of {weight:g}: {text}")
+    say()
+    show_hits(why.search.hits, explain=True, timed=False)
+    low, high = settings.refusal_threshold, settings.sure_threshold
+    say(f"Outcome: {why.outcome}" + (f", since {why.rule}" if why.rule else ""))
+    say(f"  Confidence: {why.confidence:.2f} that it is covered; refused under {low:g}")
+    say(f"  Certainty: {why.certainty:.2f} that the best passage answers; sure from {high:g}")
+    say("The judge's vote")
+    for source, section, share in why.passages:
+        say(f"  {share:4.0%}  {' · '.join(filter(None, (source, section)))}")
+    if why.evidence:
+        say("For and against, in log-odds, compared with a usual question")
+    for kind, odds in sorted(why.evidence.items(), key=lambda entry: -abs(entry[1])):
+        say(f"  {odds:+.1f}  {kind}")
 
 
 def show_verdict(verdict: Verdict) -> None:

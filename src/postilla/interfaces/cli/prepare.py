@@ -17,7 +17,7 @@ def prepare(
 
     with common.open_app(home, models=models) as app:
         suite = app.models
-        roles = ["embedder", "reranker", "reader", "entailment"]
+        roles = ["embedder", "reranker", "chooser", "reader", "entailment"]
         if "multilingual" in (models, app.status()["index"].get("family")):
             roles.append("multilingual_entailment")
         for role in roles:

@@ -12,7 +12,7 @@ from postilla.errors import UsageError
 from postilla.interfaces.cli import common, display
 from postilla.interfaces.cli.common import Batch, Groups, Home, Json, Llm, Tenant, User
 from postilla.settings import Settings
-from postilla.types import Filters
+from postilla.types import Explanation, Filters
 
 Question = Annotated[str | None, typer.Argument(help="In quotes.", show_default=False)]
 Source = Annotated[str | None, typer.Option(help="Only this file or folder.")]
@@ -20,7 +20,7 @@ Section = Annotated[str | None, typer.Option(help="Only under headings with thes
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only documents dated from then.")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only documents dated up to then.")]
 AsOf = Annotated[str | None, typer.Option(metavar="DATE", help="Use what was in force that day.")]
-Explain = Annotated[bool, typer.Option("--explain", help="Show each stage's rank and time.")]
+Explain = Annotated[bool, typer.Option("--explain", help="Show the search, and what decided.")]
 Rerank = Annotated[bool | None, typer.Option(help="Re-rank with the cross-encoder. Default: on.")]
 Depth = Annotated[int | None, typer.Option(help="Passages to re-rank. Default: 10.")]
 
@@ -84,13 +84,24 @@ def ask(
             for notice in answer.notices:
                 common.warn(notice)
         else:
-            pieces = app.stream(text, asker=asker, conversation=conversation, filters=filters)
+            reasons: list[Explanation] = []
+            pieces = app.stream(
+                text,
+                asker=asker,
+                conversation=conversation,
+                filters=filters,
+                explain=reasons.append,
+            )
             answer = display.show_answer(pieces)
             if answer.tokens:
                 common.warn("Tokens: " + ", ".join(f"{n} {k}" for k, n in answer.tokens.items()))
             if explain:
-                common.say(f"\nConfidence: {answer.confidence or 0:.2f}\n")
-                display.show_hits(app.search(text, asker=asker, filters=filters), explain=True)
+                for why in reasons:
+                    display.show_explanation(why, app.settings)
+                if reasons:
+                    display.show_timings(answer.timings_ms)
+                else:
+                    common.say("\nOutcome: chat. Nothing was asked, so nothing was searched.")
 
 
 def search(
