@@ -19,5 +19,6 @@ env/bin/postilla ingest docs
 env/bin/postilla ask "Can I expense a taxi?" | tee answer.txt
 grep -q '60 euros.*\[doc-1\]' answer.txt
 env/bin/python -c 'from importlib.resources import files
-assert files("postilla").joinpath("interfaces/web/index.html").is_file()'
+assert files("postilla").joinpath("interfaces/web/index.html").is_file()
+assert any(file.name.endswith(".npz") for file in files("postilla").joinpath("weights").iterdir())'
 echo "The wheel works."

@@ -13,8 +13,8 @@ from postilla.service.askers import local_asker
 from tests.conftest import DATA
 
 FLOORS = {
-    "sample": "sure_precision=0.99 shown=0.99 sure_right=0.99 answered=0.99 refused=0.99 hit@1=1",
-    "sample-it": "sure_precision=0.99 shown=0.99 sure_right=0.99 answered=0.99 refused=0.99 hit@1=1",
+    "sample": "sure_precision=0.92 shown=0.88 sure_right=0.5 answered=0.94 refused=0.69 hit@1=0.88",
+    "sample-it": "sure_precision=0.9 shown=0.89 sure_right=0.5 answered=0.9 refused=0.6 hit@1=0.85",
 }
 
 

@@ -37,9 +37,12 @@ def test_what_the_tuner_learns_is_what_the_product_loads(name, tmp_path):
 
     question, right, wrong = "zork?", "Badges are worn at all times.", "Taxis are refunded."
     tuner = Tuner(name, (0.0, 1.0))
-    tuner.learn([Example(question, [(right, True), (wrong, False)])] * 60)
+    pairs = tuner._tokenizer.encode_batch([(question, right), (question, wrong)])
+    before = tuner._logits(pairs).tolist()
+    tuner.learn([Example(question, [(right, True), (wrong, False)])] * 30)
     tuner.save(tmp_path / "tuning.npz")
     network = TorchNetwork(name, "cross-encoder", "cpu", tmp_path / "tuning.npz")
-    high, low = network.run(network.tokenizer.encode_batch([(question, right), (question, wrong)]))
+    loaded = [row[0] for row in network.run(pairs)]
 
-    assert high[0] > 0 > low[0]
+    assert loaded[0] > before[0] + 3
+    assert loaded == pytest.approx(tuner._logits(pairs).tolist(), abs=1)

@@ -42,11 +42,12 @@ def test_an_unsure_answer_says_so_over_three_headed_passages(app):
     assert len(quoted(answer).split()) <= 250
 
 
-def test_the_entitlement_comes_before_the_rule_for_carrying_it_over(app):
+def test_the_entitlement_is_given_for_each_office_unless_one_is_named(app):
     answer = app.ask(LEAVE)
 
-    assert "26 days" in quoted(answer) or "30 days" in quoted(answer)
+    assert "26 days" in quoted(answer) and "30 days" in quoted(answer)
     assert "carry over" not in answer.citations[0].quote
+    assert "26 days" not in quoted(app.ask("How many days of annual leave do I get in Lyon?"))
 
 
 @pytest.mark.parametrize("city", ["Milan", "Paris"])
@@ -86,6 +87,12 @@ def test_a_follow_up_needs_no_cue_word(app, question):
     answer = after(app, "How many days of annual leave do employees in Turin get?", question)
 
     assert "30 days" in answer.citations[0].quote
+
+
+def test_one_word_narrows_the_question_before_it(app):
+    assert "not entitled" in quoted(
+        after(app, "How much sick pay do I get?", "What about contractors?")
+    )
 
 
 @pytest.mark.parametrize("message", [f"{LEAVE} {TAXI}", f"{LEAVE[:-1]}, and can I expense a taxi?"])

@@ -1,11 +1,12 @@
-"""Notices a second document that gives another figure for the same thing."""
+"""Notices another figure for the same thing: in a second document, or for another case."""
 
 from postilla.answer.features import Candidate
 from postilla.answer.judge import Judgement
 from postilla.answer.selection import best_unit
-from postilla.answer.units import Unit
+from postilla.answer.units import Unit, units_of
 from postilla.text.figures import figures
 from postilla.text.terms import query_terms, terms
+from postilla.types import SECTION_SEPARATOR
 
 _WELL_COVERED = 0.8
 _RIVALS_SHARE = 0.1  # of the best passage's vote
@@ -28,6 +29,25 @@ def rival_of(judgement: Judgement) -> Candidate | None:
     return None
 
 
+def other_cases(judgement: Judgement) -> list[Unit]:
+    """Like sentences of sister sections, such as each office's, if the question names no case."""
+    best, *others = judgement.candidates
+    ours, inquiry = best_unit(best), judgement.search.inquiry
+    parent, _, own = ours.excerpt.section.rpartition(SECTION_SEPARATOR)
+    language = best.hit.document.language
+    asked = set(query_terms(inquiry.whole, inquiry.language, [language]))
+    if not best.sentences or asked.intersection(terms(own, language)):
+        return []
+    return [
+        unit
+        for other in others
+        for unit in units_of(other.hit)
+        if other.hit.document == best.hit.document and unit.is_in(other.match)
+        for above, _, heading in [unit.excerpt.section.rpartition(SECTION_SEPARATOR)]
+        if above == parent and heading != own and _differ(ours, unit) and _alike(ours, unit)
+    ]
+
+
 def _differ(first: Unit, second: Unit) -> bool:
     ours, theirs = _values(first), _values(second)
     return any(not (ours[k] <= theirs[k] or theirs[k] <= ours[k]) for k in ours.keys() & theirs)
@@ -45,6 +65,10 @@ def _same_matter(first: Unit, second: Unit, judgement: Judgement) -> bool:
     ]
     if (asked & titles[0]) - set(terms(second.in_context(), language)):
         return False
+    return _alike(first, second)
+
+
+def _alike(first: Unit, second: Unit) -> bool:
     ours, theirs = _wording(first), _wording(second)
     return 2 * len(ours & theirs) >= _SAME_WORDING * (len(ours) + len(theirs)) > 0
 

@@ -106,7 +106,14 @@ def needs_context(alone: Search, in_context: Search, models: Models, family: str
         return 1.0
     fitted = models.weights.judge(family)
     features = _trusted(context_features(alone, in_context, models), fitted, models)
-    return (fitted.follows if in_context.inquiry.earlier else fitted.scenario).chance(features)
+    if not in_context.inquiry.earlier:
+        return fitted.scenario.chance(features)
+    # One word always finds something alone: "contractors" finds their definition. If it is
+    # found with the history too, that is the more exact question.
+    language = alone.inquiry.language
+    own = terms(alone.inquiry.question, language)
+    narrows = len(own) == 1 and own[0] in terms(as_read(*in_context.passages[0]), language)
+    return max(fitted.follows.chance(features), 0.5 * narrows)
 
 
 def _trusted(features: Features, fitted: Fitted, models: Models) -> Features:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from postilla.answer.conflicts import rival_of
+from postilla.answer.conflicts import other_cases, rival_of
 from postilla.answer.features import Candidate
 from postilla.answer.judge import Judgement
 from postilla.answer.selection import Selection, best_unit, facts_in, select
@@ -98,7 +98,12 @@ def _part(judgement: Judgement, rival: Candidate | None, room: int, facts: Seque
         return _Part(judgement, phrase("conflict", inquiry.language), both)
     if judgement.outcome == "sure":
         best, *_ = _passages([one for one in candidates if one.share >= _NEIGHBOURS_SHARE])
-        return _Part(judgement, "", [select(best, inquiry, min(room, SURE_WORDS), facts, True)])
+        room, cases = min(room, SURE_WORDS), Selection(best[0], min(room, SURE_WORDS) // 2)
+        text, language = as_read(best[0].hit, best[0].match), best[0].hit.document.language
+        if not facts_in(text, language, facts, inquiry):
+            cases.cut_short = not all(map(cases.add, other_cases(judgement)))
+        own = select(best, inquiry, room - cases.words, facts, narrow=True)
+        return _Part(judgement, "", [own, cases] if cases.units else [own])
     opening = phrase("unsure", inquiry.language)
     if names := ", ".join(f"“{escape_markers(name)}”" for name in judgement.unmentioned):
         opening += f" {phrase('unmentioned', inquiry.language, names)}"

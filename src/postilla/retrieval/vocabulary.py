@@ -48,7 +48,8 @@ def reworded(
     is_word: Callable[[str], bool],
 ) -> Inquiry:
     """With typos mended and acronyms spelt out. `near` is what the question as typed found."""
-    changes, is_guess = {}, False
+    changes: dict[str, str] = {}
+    is_guess = False
     for word in dict.fromkeys(_WORD.findall(inquiry.question)):
         held = [spread.get(term, MOST_SPREAD) for term in terms(word, inquiry.language)]
         if not held or held[0] > _RARE_ACRONYM or len(changes) == _MOST_REWORDED:

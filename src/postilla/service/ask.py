@@ -31,36 +31,40 @@ def ask(
     parts: Parts, turn: Turn, explain: Callable[[Explanation], None] | None = None
 ) -> Generator[str | Answer, None, None]:
     """The answer's text piece by piece, then the Answer."""
-    if answer := small_talk(turn.message, parts.models().weights.small_talk):
-        yield Quoted(answer.answer)
-        yield turn.record(answer)
-        return
     with turn.logging_failure():
         request = turn.context()
+        answer = small_talk(request.question, parts.models().weights.small_talk)
+        if answer and not turn.only_tells():
+            yield Quoted(answer.answer)
+        else:
+            answer = yield from _answer(parts, turn, request, explain)
+    yield turn.record(answer)
 
-        watch = Stopwatch()
-        searcher = Searcher(parts, request, HITS, "reranked", watch, for_answer=True)
-        searches = _search_each(searcher, request)
-        hits = _best_hits(searches)
-        turn.searched(Hits(hits, request.question, watch.milliseconds()))
 
-        models, family = searcher.models, searcher.family
-        judgements = [judge(one, request.facts, models, family, parts.settings) for one in searches]
-        watch.lap("judge")
-        if explain:
-            for judgement in judgements:
-                explain(judgement.explanation())
+def _answer(
+    parts: Parts, turn: Turn, request: Request, explain: Callable[[Explanation], None] | None
+) -> Generator[str, None, Answer]:
+    watch = Stopwatch()
+    searcher = Searcher(parts, request, HITS, "reranked", watch, for_answer=True)
+    searches = _search_each(searcher, request)
+    hits = _best_hits(searches)
+    turn.searched(Hits(hits, request.question, watch.milliseconds()))
 
-        answer = yield from _write(parts, request, judgements, hits, turn.only_tells())
-        watch.lap("answer")
-    yield turn.record(
-        replace(
-            answer,
-            confidence=max(judgement.confidence for judgement in judgements),
-            certainty=min(judgement.certainty for judgement in judgements),
-            notices=(*answer.notices, *_source_notices(parts, answer)),
-            timings_ms={**answer.timings_ms, **watch.milliseconds()},
-        )
+    models, family = searcher.models, searcher.family
+    judgements = [judge(one, request.facts, models, family, parts.settings) for one in searches]
+    watch.lap("judge")
+    if explain:
+        for judgement in judgements:
+            explain(judgement.explanation())
+
+    answer = yield from _write(parts, request, judgements, hits, turn.only_tells())
+    watch.lap("answer")
+    return replace(
+        answer,
+        confidence=max(judgement.confidence for judgement in judgements),
+        certainty=min(judgement.certainty for judgement in judgements),
+        notices=(*answer.notices, *_source_notices(parts, answer)),
+        timings_ms={**answer.timings_ms, **watch.milliseconds()},
     )
 
 

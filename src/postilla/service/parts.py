@@ -88,7 +88,7 @@ class Parts:
 
     def close(self) -> None:
         with self._lock:
-            store, self._store = self._store, None
+            store, self._store, self._models = self._store, None, None
         if store:
             store[1].close()
             store[0].close()

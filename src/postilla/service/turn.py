@@ -41,10 +41,6 @@ class Turn:
         self._memory: TurnMemory | None = None
         self._restricted = False
 
-    @property
-    def message(self) -> str:
-        return self._asked.question
-
     def context(self) -> Request:
         """The question, with the earlier turns and the memories that bear on it."""
         self._request = self._with_memory(self._with_history(self._asked))

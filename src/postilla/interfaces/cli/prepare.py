@@ -19,7 +19,7 @@ def prepare(
         suite = app.models
         roles = ["embedder", "reranker", "chooser", "reader", "entailment"]
         if "multilingual" in (models, app.status()["index"].get("family")):
-            roles.append("multilingual_entailment")
+            roles += ["multilingual_entailment", "multilingual_embedder"]
         for role in roles:
             getattr(suite, role)
     common.say(f"The models are ready in {cache_folder()}.")
