@@ -102,8 +102,8 @@ def _part(judgement: Judgement, rival: Candidate | None, room: int, facts: Seque
         text, language = as_read(best[0].hit, best[0].match), best[0].hit.document.language
         if not facts_in(text, language, facts, inquiry):
             cases.cut_short = not all(map(cases.add, other_cases(judgement)))
-        own = select(best, inquiry, room - cases.words, facts, narrow=True)
-        return _Part(judgement, "", [own, cases] if cases.units else [own])
+        chosen = select(best, inquiry, room - cases.words, facts, narrow=True)
+        return _Part(judgement, "", [chosen, cases] if cases.units else [chosen])
     opening = phrase("unsure", inquiry.language)
     if names := ", ".join(f"“{escape_markers(name)}”" for name in judgement.unmentioned):
         opening += f" {phrase('unmentioned', inquiry.language, names)}"
