@@ -36,7 +36,7 @@ def test_an_unsure_answer_says_so_over_three_headed_passages(app):
 
     assert (answer.outcome, answer.answered) == ("unsure", True)
     assert answer.answer.startswith("I am not sure.")
-    assert len(headings) == 3
+    assert len(headings) == 3 and not answer.key_words
     assert headings[0] == "### Travel and Expenses Policy > Taxis and ride-hailing"
     assert "written approval" in quoted(answer)
     assert len(quoted(answer).split()) <= 250

@@ -191,6 +191,9 @@ def _key_words(part: _Part) -> Iterator[str]:
     """The words that answer, and the figures and asked-about words of each best sentence."""
     inquiry = part.judgement.search.inquiry
     for selection in part.selections:
+        # Emphasis would single out one sentence or row, which only a sure answer may do.
+        if part.judgement.outcome != "sure" or sum(u.kind == "row" for u in selection.units) > 1:
+            continue
         text, language = selection.units[-1].excerpt.text, selection.candidate.hit.document.language
         if best_unit(selection.candidate) in selection.units:
             text = best_unit(selection.candidate).excerpt.text
