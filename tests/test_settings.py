@@ -47,10 +47,33 @@ def test_a_bad_setting_names_its_cause(tmp_path, line, message):
 
 def test_a_misspelt_variable_is_refused_and_a_foreign_one_ignored(tmp_path, monkeypatch):
     monkeypatch.setenv("POSTILLA_SERVICE_HOST", "postilla")
+    monkeypatch.setenv("POSTILLA_DATABASE_PORT", "tcp://10.0.0.7:5432")
     Settings.load(tmp_path)
     monkeypatch.setenv("POSTILLA_RERANK_DEPHT", "20")
     with pytest.raises(UsageError, match="rerank_depth"):
         Settings.load(tmp_path)
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "postgres"])
+def test_the_database_is_named_only_by_our_own_variable(tmp_path, monkeypatch, scheme):
+    url = f"{scheme}://ada:hunter2@127.0.0.1/policies"
+    monkeypatch.setenv("DATABASE_URL", url)
+    monkeypatch.delenv("POSTILLA_DATABASE_URL", raising=False)
+    assert Settings.load(tmp_path).database_url == ""
+
+    monkeypatch.setenv("POSTILLA_DATABASE_URL", url)
+    settings = Settings.load(tmp_path)
+    assert settings.database_url == url and "hunter2" not in repr(settings)
+
+
+@pytest.mark.parametrize(
+    "url", ["mysql://ada:hunter2@db/x", "postgresql+psycopg://ada:hunter2@db/x", "password=hunter2"]
+)
+def test_another_kind_of_database_is_refused_without_showing_its_password(tmp_path, url):
+    with pytest.raises(UsageError, match="Set it to postgresql://USER") as raised:
+        Settings.load(tmp_path, database_url=url)
+
+    assert "hunter2" not in str(raised.value)
 
 
 def test_the_docs_list_exactly_the_settings():
