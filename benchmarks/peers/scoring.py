@@ -7,7 +7,7 @@ from statistics import median
 from benchmarks.peers.dataset import Dataset
 from benchmarks.peers.measuring import SYSTEMS, Result
 from postilla.eval.intervals import Estimate, difference
-from postilla.eval.matching import Found
+from postilla.eval.metrics import Found
 from postilla.eval.searches import Searched, figures, judge
 
 MEASURES = ("hit@1", "hit@5", "recall@5", "mrr@10", "ndcg@10")

@@ -1,8 +1,7 @@
 import pytest
 
 from postilla.errors import PostillaError
-from postilla.eval import trust
-from postilla.eval.answers import has_only_short_quotes, judge
+from postilla.eval.answers import RATES, has_only_short_quotes, judge, trust_figures
 from postilla.eval.intervals import Estimate
 from postilla.eval.labels import check_labels
 from postilla.eval.questions import Evidence, Question
@@ -70,11 +69,11 @@ def test_a_label_needs_four_words_or_no_quote(quotes, right):
     ],
 )
 def test_each_outcome_counts_in_its_own_rates(answer, question, scores):
-    assert tuple(map(judge(answer, question).scores.get, trust.RATES)) == scores
+    assert tuple(map(judge(answer, question).scores.get, RATES)) == scores
 
 
 def test_never_being_sure_earns_no_precision():
-    assert trust.figures([judge(REFUSAL, QUESTION).scores])["sure_precision"] == Estimate(0, 0, 1)
+    assert trust_figures([judge(REFUSAL, QUESTION).scores])["sure_precision"] == Estimate(0, 0, 1)
 
 
 def test_unsupported_claims_are_counted():

@@ -5,9 +5,8 @@ import pytest
 
 from postilla.errors import PostillaError
 from postilla.eval.answers import judge
-from postilla.eval.calibration import calibrate
+from postilla.eval.calibration import calibrate, lowest_sure
 from postilla.eval.questions import Evidence, Question
-from postilla.eval.thresholds import lowest_sure
 from postilla.types import Answer
 from tests.eval.scripted import OTHER, RULE, Script
 

@@ -8,8 +8,7 @@ from ir_measures import RR, R, Success, nDCG
 from scipy.stats import binomtest
 
 from postilla.eval import intervals, metrics
-from postilla.eval.baseline import fixed_chunks, rank_fusion
-from postilla.eval.matching import Found, holds
+from postilla.eval.metrics import Found, holds
 from postilla.eval.questions import Evidence
 
 NAMES = st.sampled_from([f"d{number}" for number in range(20)])
@@ -76,12 +75,3 @@ def test_pairing_sees_a_steady_gain_but_not_two_lucky_questions():
     before = [1.0] * 50 + [0.0] * 50
     assert intervals.difference([1.0] * 58 + [0.0] * 42, before).excludes_zero
     assert not intervals.difference([1.0, 1.0], [0.0, 0.0]).excludes_zero
-
-
-def test_textbook_chunks_overlap_and_lose_nothing():
-    assert list(fixed_chunks("a b c d e f g h", 4, 1)) == ["a b c d", "d e f g", "g h"]
-    assert list(fixed_chunks("a", 4, 1)) == ["a"]
-
-
-def test_rank_fusion_favours_what_both_lists_hold():
-    assert rank_fusion([[1, 2, 3], [4, 5, 3]]) == [3, 1, 4, 2, 5]

@@ -1,10 +1,11 @@
-"""Asks the questions, and judges each answer against its labels."""
+"""Asks the questions, judges each answer by its labels, and sums up how far to trust them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from postilla.eval import trust
-from postilla.eval.matching import fold
+from postilla.eval import intervals
+from postilla.eval.intervals import Estimate
+from postilla.eval.metrics import fold
 from postilla.eval.questions import Evidence, Question
 from postilla.eval.searches import Steps
 from postilla.service.app import Postilla
@@ -13,6 +14,14 @@ from postilla.types import Answer, Asker, Citation, Outcome
 # Without these limits, quoting a whole page, or one common phrase, would count as right.
 _MAX_SURE_WORDS, _MAX_UNSURE_WORDS = 120, 250
 MIN_LABEL_WORDS, _MIN_PART_WORDS = 4, 5
+
+RATES = ("sure_precision", "shown", "sure_right", "answered", "refused")
+CONFLICTS = "conflicts"
+# `right_evidence` is `shown` by another name, which saved runs and users' scripts rely on.
+ALL_RATES = (*RATES, "right_evidence", "supported")
+
+# One question's 0 or 1 for each rate. A rate that the question does not count in is left out.
+Scores = Mapping[str, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +36,7 @@ class Answered:
     text: str
     mode: str
     unsupported: tuple[str, ...]
-    scores: trust.Scores
+    scores: Scores
 
     @property
     def right(self) -> bool:
@@ -48,7 +57,7 @@ def run_answers(
 def judge(answer: Answer, question: Question) -> Answered:
     unsupported = tuple(claim.text for claim in answer.claims if not claim.supported)
     right = cites_evidence(answer, question.evidence)
-    scores = trust.scores(question.answerable, answer.outcome, right)
+    scores = trust_scores(question.answerable, answer.outcome, right)
     if answer.answered:
         scores["supported"] = float(not unsupported)
     return Answered(
@@ -65,7 +74,10 @@ def judge(answer: Answer, question: Question) -> Answered:
 
 
 def cites_evidence(answer: Answer, evidence: Sequence[Evidence]) -> bool:
-    """A language model's answer is in its own words, so its quotes may be of any length."""
+    """Whether the answer quotes a label, within the limit on the length of its quotes.
+
+    A language model's answer is in its own words, so the limit does not apply to it.
+    """
     quoted_words = sum(len(citation.quote.split()) for citation in answer.citations)
     limit = _MAX_SURE_WORDS if answer.outcome == "sure" else _MAX_UNSURE_WORDS
     if not answer.answered or (answer.mode == "extractive" and quoted_words > limit):
@@ -74,7 +86,7 @@ def cites_evidence(answer: Answer, evidence: Sequence[Evidence]) -> bool:
 
 
 def has_only_short_quotes(question: Question) -> bool:
-    """Then no answer to it can count as right."""
+    """Whether every label is too short to judge by, so that no answer can count as right."""
     return question.answerable and all(map(_is_short, question.evidence))
 
 
@@ -89,3 +101,25 @@ def _quotes(citation: Citation, label: Evidence) -> bool:
         return True
     cited, wanted = fold(citation.quote), fold(label.quote)
     return wanted in cited or (len(cited.split()) >= _MIN_PART_WORDS and cited in wanted)
+
+
+def trust_scores(answerable: bool, outcome: Outcome, right: bool) -> dict[str, float]:
+    sure, answered = outcome == "sure", outcome in ("sure", "unsure")
+    met = {"sure_precision": right} if sure else {}
+    if answerable:
+        met |= {"shown": right, "sure_right": sure and right, "answered": answered}
+        met["right_evidence"] = right
+    else:
+        met["refused"] = not answered
+    return {name: float(value) for name, value in met.items()}
+
+
+def scores_of(rows: Collection[Scores], name: str) -> list[float]:
+    return [row[name] for row in rows if name in row]
+
+
+def trust_figures(rows: Collection[Scores]) -> dict[str, Estimate]:
+    """Each rate over the questions. With no sure answer the precision is 0, and fails any bar."""
+    columns = {name: scores_of(rows, name) for name in ALL_RATES}
+    measured = {name: intervals.share(values) for name, values in columns.items() if values}
+    return {"sure_precision": Estimate(0.0, 0.0, 1.0)} | measured if rows else {}

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postilla.errors import UsageError
-from postilla.eval import trust
+from postilla.eval.answers import ALL_RATES, CONFLICTS, scores_of
 from postilla.eval.metrics import CUTOFF
 from postilla.eval.run import BASELINE, STAGES, Run, main_k
 
-_ANSWER_NAMES = (*trust.ALL_RATES, trust.CONFLICTS)
+_ANSWER_NAMES = (*ALL_RATES, CONFLICTS)
 _SEARCH_NAME = re.compile(rf"(?:hit|recall)@([1-9]\d{{0,2}})|(?:mrr|ndcg)@{CUTOFF}")
 
 
@@ -27,7 +27,7 @@ def parse_bar(text: str, ks: Sequence[int]) -> Bar:
     named, _, number = text.lower().replace(" ", "").rpartition("=")
     stage, _, name = named.rpartition(".")
     name = f"{name}@{CUTOFF}" if name in ("mrr", "ndcg") else name or f"hit@{main_k(ks)}"
-    if named == trust.CONFLICTS:
+    if named == CONFLICTS:
         if not re.fullmatch(r"\d{1,9}", number):
             raise UsageError(f"--fail-under {text} needs a whole number, as in conflicts=2.")
         return Bar(name, int(number))
@@ -37,7 +37,7 @@ def parse_bar(text: str, ks: Sequence[int]) -> Bar:
         least = math.nan
     if not 0 <= least <= 1:
         raise UsageError(f"--fail-under {text} needs a value from 0 to 1, as in hit@5=0.9.")
-    if name in trust.ALL_RATES and not stage:
+    if name in ALL_RATES and not stage:
         return Bar(name, least)
     if not (match := _SEARCH_NAME.fullmatch(name)) or stage not in ("", *STAGES, BASELINE):
         raise UsageError(
@@ -52,9 +52,13 @@ def shortfalls(run: Run, bars: Sequence[Bar]) -> list[str]:
 
 
 def _shortfall(run: Run, bar: Bar) -> str | None:
-    """A question left out for its labels counts as a miss, or losing a file would pass."""
+    """The line that says how the bar was missed, or None if it was reached.
+
+    A question left out for bad labels counts as a miss. Otherwise a file could drop out of the
+    index, take its questions with it, and leave the figure as high as before.
+    """
     title = f"{bar.stage}.{bar.name}".lstrip(".")
-    if bar.name == trust.CONFLICTS and run.answers:
+    if bar.name == CONFLICTS and run.answers:
         enough = run.conflicts >= bar.least
         return None if enough else f"{title} is {run.conflicts}, under {bar.least:g}."
     figures = run.figures.get(bar.stage or run.final, {}) | run.answer_figures
@@ -62,8 +66,8 @@ def _shortfall(run: Run, bar: Bar) -> str | None:
         return f"{title} was not measured, so it cannot reach {bar.least:g}."
     value, note, lost = figure.value, "", len(run.labels.left_out)
     if lost and bar.name not in ("refused", "supported"):
-        of_answers = trust.column(run.answer_scores, bar.name)
-        scored = len(of_answers if bar.name in trust.ALL_RATES else run.stages[run.final])
+        of_answers = scores_of(run.answer_scores, bar.name)
+        scored = len(of_answers if bar.name in ALL_RATES else run.stages[run.final])
         value *= scored / (scored + lost)
         note = f" (with {lost} left out for bad labels counted as missed)"
     if value < bar.least - 1e-9:

@@ -1,18 +1,20 @@
 """Fits both thresholds to labelled questions, and cross-validates what they would give."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
 from typing import Literal
 
 from postilla.errors import PostillaError
-from postilla.eval import trust
-from postilla.eval.answers import Answered
+from postilla.eval.answers import RATES, Answered, Scores, trust_figures, trust_scores
 from postilla.eval.intervals import Estimate
 from postilla.eval.questions import Question
-from postilla.eval.thresholds import best_refusal, lowest_sure
 from postilla.types import Outcome
 
 FOLDS = 5
+SURE_PRECISION = 0.9  # the share of sure answers that the fitted threshold must get right
 MIN_ANSWERS = 20  # to fit the sure threshold; with fewer, one mistake decides it
 _NEVER = -1.0  # a score that no threshold would let through
 
@@ -65,7 +67,7 @@ def calibrate(
     current_sure: float,
     ask_again: AskAgain,
 ) -> Calibration:
-    """`answers` are those under the current thresholds.
+    """Fit both thresholds. `answers` are those given under the current ones.
 
     A sure answer quotes less than an unsure one, so neither tells whether the other would be
     right. A question is asked again whenever the answer of the other kind is needed.
@@ -85,13 +87,13 @@ def calibrate(
     doubted = [q for q in questions if q.answerable and outcomes[q.id] == "unsure"]
     given = {"sure": if_sure, "unsure": answers_as("unsure", doubted)}
 
-    def scores(question: Question) -> trust.Scores:
+    def scores(question: Question) -> Scores:
         outcome = outcomes[question.id]
         right = outcome in given and given[outcome][question.id].right
-        return trust.scores(question.answerable, outcome, right)
+        return trust_scores(question.answerable, outcome, right)
 
-    figures = trust.figures([scores(question) for question in questions])
-    return Calibration(refusal, sure, problem, **{name: figures[name] for name in trust.RATES})
+    figures = trust_figures([scores(question) for question in questions])
+    return Calibration(refusal, sure, problem, **{name: figures[name] for name in RATES})
 
 
 def _case(question: Question, answer: Answered) -> _Case:
@@ -104,7 +106,7 @@ def _case(question: Question, answer: Answered) -> _Case:
 
 
 def _refusal(cases: Sequence[_Case]) -> float:
-    return best_refusal(
+    return _best_refusal(
         [case.confidence for case in cases if case.question.answerable],
         [case.confidence for case in cases if not case.question.answerable],
     )
@@ -133,3 +135,33 @@ def _held_out(cases: Sequence[_Case], fixed_sure: float | None) -> dict[str, Out
             for case in kind[fold::FOLDS]:
                 outcomes[case.question.id] = case.outcome(refusal, 1 if sure is None else sure)
     return outcomes
+
+
+def _best_refusal(answerable: Sequence[float], unanswerable: Sequence[float]) -> float:
+    """The threshold that best separates the confidences of the two kinds of question.
+
+    Both kinds of mistake weigh the same. Of equally good thresholds, the highest is chosen.
+    """
+    values = sorted({0.0, 1.0, *(max(0.0, value) for value in (*answerable, *unanswerable))})
+
+    def merit(threshold: float) -> tuple[float, float]:
+        answered = fmean(value >= threshold for value in answerable)
+        return round(answered + fmean(value < threshold for value in unanswerable), 9), threshold
+
+    return max((round((low + high) / 2, 3) for low, high in pairwise(values)), key=merit)
+
+
+def lowest_sure(answers: Sequence[tuple[float, bool]]) -> float | None:
+    """The lowest threshold at which sure answers reach SURE_PRECISION, or None.
+
+    `answers` holds each answer's certainty and whether it is right. One extra wrong answer is
+    counted, so that a few right answers by luck are not enough.
+    """
+
+    def holds(threshold: float) -> bool:
+        sure = [right for certainty, right in answers if certainty >= threshold]
+        return sum(sure) / (len(sure) + 1) >= SURE_PRECISION
+
+    # Rounded before they are tried, since the rounded one is what goes into the settings.
+    tried = sorted({math.floor(1000 * certainty) / 1000 for certainty, _ in answers})
+    return next(filter(holds, tried), None)

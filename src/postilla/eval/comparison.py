@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from postilla.errors import PostillaError
-from postilla.eval import trust
+from postilla.eval.answers import ALL_RATES
 from postilla.eval.intervals import Estimate, difference, mean
 from postilla.eval.question_files import read_text
 from postilla.eval.run import FORMAT
@@ -117,9 +117,9 @@ def compare(before: Saved, after: Saved) -> Comparison:
 
 
 def _changes(olds: Sequence[Outcome], news: Sequence[Outcome]) -> dict[str, Change]:
-    """Each run's rate is over its own questions: those that it was sure of, for instance."""
+    """Each rate before and after. A question may count in one run only, as when it became sure."""
     changes = {}
-    for name in dict.fromkeys([*trust.ALL_RATES, *(name for new in news for name in new.scores)]):
+    for name in dict.fromkeys([*ALL_RATES, *(name for new in news for name in new.scores)]):
         before, after = ([outcome.scores.get(name) for outcome in run] for run in (olds, news))
         if set(before) != {None} and set(after) != {None}:
             changes[name] = Change(mean(before), mean(after), difference(after, before))

@@ -16,17 +16,18 @@ from postilla.settings import Settings
 from postilla.store.home import CATALOGUE_FILE, holds
 from postilla.types import Asker, Notify, Progress
 
-# An evaluation's questions are nobody's history.
+# Settings that keep an evaluation's questions out of the log and out of people's memories.
 UNRECORDED: dict[str, Any] = {"log": False, "memory": False, "offload_input": False}
 _HELD_SHARE = 0.99  # a corpus may have a few empty documents, which are never indexed
 
 
 def open_apart(home: Path, like: Settings, notify: Notify, **changes: Any) -> Postilla:
-    """With the user's settings, but always on embedded Qdrant: a collection may be in service."""
+    """As `open_like`, but always on embedded Qdrant, so that no live collection is changed."""
     return open_like(home, like, notify, **changes | {"qdrant_url": ""})
 
 
 def open_like(home: Path, like: Settings, notify: Notify, **changes: Any) -> Postilla:
+    """Open `home` with the settings that the user gave, and record nothing."""
     settings = {name: getattr(like, name) for name in like.given} | UNRECORDED | changes
     return Postilla(home, notify=notify, **settings)
 

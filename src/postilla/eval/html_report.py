@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from statistics import fmean
 
-from postilla.eval import metrics, trust, wording
-from postilla.eval.faults import Fault, faults
+from postilla.eval import metrics, wording
+from postilla.eval.answers import CONFLICTS
 from postilla.eval.intervals import Estimate
 from postilla.eval.questions import Question
 from postilla.eval.run import Run, main_k
+from postilla.eval.wording import Fault, faults
 from postilla.text.markers import printable
 
 # Okabe and Ito's colours, with dashes for print.
@@ -86,7 +87,7 @@ def _answers(run: Run) -> Iterator[str]:
         [wording.ANSWER_NAMES[name], _figure(name, figure), counts, f"<code>{name}</code>"]
         for name, figure, counts in wording.answer_rows(run)
     ]
-    rows.append([wording.CONFLICTS_NAME, "", str(run.conflicts), f"<code>{trust.CONFLICTS}</code>"])
+    rows.append([wording.CONFLICTS_NAME, "", str(run.conflicts), f"<code>{CONFLICTS}</code>"])
     yield _table(["Measure", "Share", "Count", "Name"], rows)
     yield f"<p><small>{wording.ANSWER_NOTE}</small></p>"
 

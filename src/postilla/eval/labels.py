@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from postilla.errors import PostillaError
-from postilla.eval.matching import fold
+from postilla.eval.metrics import fold
 from postilla.eval.questions import Evidence, Question
 from postilla.service.app import Postilla
 from postilla.service.parts import EmptyIndexError
@@ -44,7 +44,7 @@ def check_against_index(app: Postilla, asker: Asker, questions: Sequence[Questio
 
     @cache
     def found_as(source: str) -> str:
-        """Of identical files, a search returns only one."""
+        """The name that a search gives this file: of identical files, it returns only one."""
         text = app.document(ids[source][0], asker)[1]
         opening = " ".join(fold(text).split()[:_OPENING_WORDS])[: app.settings.max_question_chars]
         hits = app.search(opening or "policy", _OPENING_HITS, asker=asker, stage="keyword")
@@ -57,7 +57,7 @@ def check_against_index(app: Postilla, asker: Asker, questions: Sequence[Questio
 
 
 def is_in_force(app: Postilla, asker: Asker, source: str) -> bool:
-    """A vector search finds something in any file that may be searched today."""
+    """Whether the file may be searched today. If so, any vector search in it finds something."""
     return bool(app.search("policy", 1, asker=asker, filters=Filters(source), stage="vector"))
 
 

@@ -1,15 +1,44 @@
-"""Retrieval metrics for one question. Ranks count from 1; None means not found."""
+"""Whether a search result holds a label's evidence, and the retrieval metrics of one question.
+
+Ranks count from 1; None means not found.
+"""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from postilla.eval.matching import Found, holds
 from postilla.eval.questions import Evidence
 
 CUTOFF = 10  # of MRR and nDCG
 DEPTH = 15  # chunks to fetch, since nDCG ranks documents and a document may have several
+_HEADING_CHARS = 200
 
 Ranks = Sequence[int | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """One search result, from any system."""
+
+    source: str
+    text: str
+    section: str = ""
+    best: str = ""  # the part of the text that matched, where the system says
+
+
+def fold(text: str) -> str:
+    """Lower-case words between single spaces, so that markup and spacing never decide a match."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())
+    return f" {' '.join(words)} "
+
+
+def holds(found: Found, label: Evidence) -> bool:
+    if found.source != label.source:
+        return False
+    shown = f"{found.section[-_HEADING_CHARS:]} {found.text}"
+    return label.quote is None or fold(label.quote) in fold(shown)
 
 
 def ranks_of(found: Sequence[Found], evidence: Iterable[Evidence]) -> list[int | None]:

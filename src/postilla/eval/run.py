@@ -6,13 +6,20 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from postilla.eval import answers, searches, trust
-from postilla.eval.answers import Answered
-from postilla.eval.baseline import textbook_searcher
+from postilla.eval import searches
+from postilla.eval.answers import (
+    CONFLICTS,
+    RATES,
+    Answered,
+    Scores,
+    has_only_short_quotes,
+    run_answers,
+    trust_figures,
+)
 from postilla.eval.intervals import Estimate
 from postilla.eval.labels import Checked, check_against_index
 from postilla.eval.questions import Question
-from postilla.eval.searches import Searched, Steps, run_searches, stage_searcher
+from postilla.eval.searches import Searched, Steps, run_searches, stage_searcher, textbook_searcher
 from postilla.retrieval.search import Stage
 from postilla.service.app import Postilla
 from postilla.types import Asker
@@ -38,10 +45,10 @@ class Run:
 
     @cached_property
     def answer_figures(self) -> dict[str, Estimate]:
-        return trust.figures(self.answer_scores)
+        return trust_figures(self.answer_scores)
 
     @property
-    def answer_scores(self) -> list[trust.Scores]:
+    def answer_scores(self) -> list[Scores]:
         return [answer.scores for answer in self.answers.values()]
 
     @property
@@ -51,7 +58,7 @@ class Run:
     @property
     def short_quotes(self) -> list[str]:
         """The ids of the questions whose labels are too short to judge an answer by."""
-        return [q.id for q in self.labels.questions if answers.has_only_short_quotes(q)]
+        return [q.id for q in self.labels.questions if has_only_short_quotes(q)]
 
     @property
     def missed(self) -> list[Question]:
@@ -75,8 +82,8 @@ class Run:
         }
 
     def _trust(self) -> dict[str, Any]:
-        rates = {name: rate for name, rate in self.answer_figures.items() if name in trust.RATES}
-        return _plain(rates) | {trust.CONFLICTS: self.conflicts} if self.answers else {}
+        rates = {name: rate for name, rate in self.answer_figures.items() if name in RATES}
+        return _plain(rates) | {CONFLICTS: self.conflicts} if self.answers else {}
 
     def _question(self, question: Question) -> dict[str, Any]:
         answer = self.answers.get(question.id)
@@ -114,7 +121,7 @@ def evaluate(
         name: run_searches(search, labels.questions, ks, name, steps)
         for name, search in searchers.items()
     }
-    answered = answers.run_answers(app, asker, labels.questions, steps) if with_answers else {}
+    answered = run_answers(app, asker, labels.questions, steps) if with_answers else {}
     return Run(labels, tuple(ks), _setup(app, asker), own[-1], stages, answered)
 
 

@@ -67,5 +67,5 @@ def clear_winner(trials: Sequence[Trial]) -> Trial | None:
 
 
 def _index(run: Run, size: int) -> dict[str, object]:
-    """Naming the models keeps `reindex` from choosing others."""
+    """Settings for this chunk size. They name the models, so `reindex` keeps them."""
     return {"chunk_words": size, "models": run.setup["models"], "embedder": run.setup["embedder"]}

@@ -3,13 +3,12 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from postilla.eval import sweep, trust, wording
-from postilla.eval.calibration import MIN_ANSWERS, Calibration
+from postilla.eval import sweep, wording
+from postilla.eval.answers import CONFLICTS, RATES
+from postilla.eval.calibration import MIN_ANSWERS, SURE_PRECISION, Calibration
 from postilla.eval.comparison import SURE_WRONG, Comparison, Move
-from postilla.eval.faults import faults
 from postilla.eval.run import Run, main_k
-from postilla.eval.thresholds import SURE_PRECISION
-from postilla.eval.wording import counted, percent, place, points
+from postilla.eval.wording import counted, faults, percent, place, points
 
 _WIDTH = 80
 _LISTED = 10  # of the longer lists; --json and --html hold all
@@ -60,7 +59,7 @@ def calibration_lines(calibration: Calibration, run: Run) -> Iterator[str]:
     yield row("  refusal_threshold", f"{run.setup['refusal_threshold']:g}", refusal)
     fitted_sure = "unchanged" if sure is None else f"{sure:g}"
     yield row("  sure_threshold", f"{run.setup['sure_threshold']:g}", fitted_sure)
-    for name in trust.RATES:
+    for name in RATES:
         now, fitted = run.answer_figures[name], getattr(calibration, name)
         yield row(f"  {wording.ANSWER_NAMES[name]}", percent(now), percent(fitted))
     yield ""
@@ -91,7 +90,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         )
     if comparison.conflicts:
         before, after = comparison.conflicts
-        yield f"{trust.CONFLICTS:<16}{before:<8}{after}"
+        yield f"{CONFLICTS:<16}{before:<8}{after}"
     for title, better in (("Worse", False), ("Better", True)):
         moves = [move for move in comparison.moves if move.better == better]
         yield from _listed(title, [(f"{m.id}: {m.question}", _moved(m)) for m in moves], len(moves))
@@ -129,7 +128,7 @@ def _answer_table(run: Run) -> Iterator[str]:
     yield ""
     for name, figure, counts in wording.answer_rows(run):
         yield row(wording.ANSWER_NAMES[name], percent(figure), counts, name)
-    yield row(wording.CONFLICTS_NAME, str(run.conflicts), "", trust.CONFLICTS)
+    yield row(wording.CONFLICTS_NAME, str(run.conflicts), "", CONFLICTS)
     yield ""
     yield from _wrapped(wording.ANSWER_NOTE)
 

@@ -1,10 +1,11 @@
-"""Names and number formats that the text and HTML reports share."""
+"""What the text and HTML reports share: names, numbers, headlines and the answers to look at."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from postilla.eval import trust
-from postilla.eval.answers import MIN_LABEL_WORDS
+from postilla.eval.answers import MIN_LABEL_WORDS, Answered, has_only_short_quotes, scores_of
 from postilla.eval.intervals import Estimate
+from postilla.eval.questions import Question
 from postilla.eval.run import Run, main_k
 
 STAGE_NAMES = {
@@ -77,7 +78,7 @@ def search_note(run: Run) -> str:
 
 
 def answer_headline(run: Run) -> str:
-    sure = trust.column(run.answer_scores, "sure_precision")
+    sure = scores_of(run.answer_scores, "sure_precision")
     asked = f"Asked {counted(len(run.answers), 'question')}, Postilla was sure of"
     if not sure:
         return f"{asked} none."
@@ -88,12 +89,12 @@ def answer_rows(run: Run) -> Iterator[tuple[str, Estimate, str]]:
     """Each rate's name, its estimate, and the counts behind it."""
     for name, figure in run.answer_figures.items():
         if name in ANSWER_NAMES:
-            scores = trust.column(run.answer_scores, name)
+            scores = scores_of(run.answer_scores, name)
             yield name, figure, f"{sum(scores):.0f} of {len(scores)}"
 
 
 def label_warnings(run: Run) -> Iterator[str]:
-    """What the labels do to the figures."""
+    """Warnings about labels that distort the figures."""
     if run.labels.left_out:
         yield f"Left out for bad labels: {counted(len(run.labels.left_out), 'question')}."
     if run.answers and run.short_quotes:
@@ -101,3 +102,42 @@ def label_warnings(run: Run) -> Iterator[str]:
             f"A quote of under {MIN_LABEL_WORDS} words is too short to judge an answer by, so no "
             f"answer counts as right for: {', '.join(run.short_quotes)}. Lengthen the quotes."
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    question: Question
+    answer: Answered
+    order: int
+    problem: str
+
+
+def faults(run: Run) -> list[Fault]:
+    """The answers that deserve a look: the most harmful kind first, then the most certain."""
+    found = [
+        Fault(question, answer, *worst)
+        for question in run.labels.questions
+        if (answer := run.answers.get(question.id)) and (worst := _worst(question, answer))
+    ]
+    return sorted(found, key=lambda fault: (fault.order, -(fault.answer.certainty or 0)))
+
+
+def _worst(question: Question, answer: Answered) -> tuple[int, str] | None:
+    if not question.answerable:
+        cause = "the documents have no answer"
+    elif has_only_short_quotes(question):
+        cause = f"the label's quote, of under {MIN_LABEL_WORDS} words, cannot count"
+    else:
+        cause = "it does not quote the labelled evidence"
+    missing = "refused" if answer.outcome == "refused" else "taken for small talk"
+    kinds = (
+        (answer.outcome == "sure" and not answer.right, f"sure and wrong: {cause}"),
+        (bool(answer.unsupported), "has an unsupported claim"),
+        (answer.outcome == "unsure" and not answer.right, f"unsure, and {cause}"),
+        (
+            question.answerable and not answer.answered,
+            f"{missing}, though the documents have an answer",
+        ),
+        (answer.conflict, "warns that two documents disagree"),
+    )
+    return next(((order, text) for order, (found, text) in enumerate(kinds) if found), None)
