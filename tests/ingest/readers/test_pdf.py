@@ -165,6 +165,29 @@ def test_clause_numbers_set_apart_by_a_tab_are_not_a_table():
     assert blocks("a.pdf", pdf) == [f"item2: 3.1 {LEFT}", f"item2: 3.2 {RIGHT}"]
 
 
+@pytest.mark.parametrize("dash", "-–—")
+@pytest.mark.parametrize(
+    "items", [(LEFT, RIGHT), ("Keys", "20 badges", "Maps", "Lockers")], ids=["long", "short"]
+)
+def test_dashes_set_apart_by_a_tab_are_a_list(dash, items):
+    lines, y = [(60, 720, "These rules hold on every site:")], 700
+    for item in items:
+        own = column(85, y, item, 60)
+        lines += [(60, y, dash), *own]
+        y -= 13 * len(own)
+    assert blocks("a.pdf", drawn(lines))[1:] == [f"item1: {item}" for item in items]
+
+
+def test_a_column_of_dashes_under_a_heading_stays_in_its_table():
+    rows = [("Fee", "Service"), ("-", "Parking"), ("-", "Lockers"), ("-", "Showers")]
+    cells = [
+        (x, 700 - 16 * n, c)
+        for n, row in enumerate(rows)
+        for x, c in zip((60, 95), row, strict=True)
+    ]
+    assert texts(drawn(cells)) == [" | ".join(row) for row in rows]
+
+
 def test_merged_headings_are_combined():
     rows = [["Zone", "Hotel", ""], ["", "Low", "High"], ["North", "80", "95"], ["", "81", "99"]]
     spans = [("SPAN", (0, 0), (0, 1)), ("SPAN", (1, 0), (2, 0)), ("SPAN", (0, 2), (0, 3))]

@@ -31,7 +31,7 @@ _FORMATS = {
     "csv": _Format("csv tsv", "csv.read", "CSV", 1),
     "html": _Format("html htm xhtml", "html.read", "HTML", 1),
     "mhtml": _Format("mhtml mht", "eml.read_saved_page", "MHTML", 1, "html picture"),
-    "pdf": _Format("pdf", "archive.read_pdf", "PDF", 1, "picture"),
+    "pdf": _Format("pdf", "archive.read_pdf", "PDF", 2, "picture"),
     "picture": _Format("png jpg jpeg tif tiff bmp gif webp", "pictures.read", "picture", 1),
     "docx": _Format("docx docm dotx", "docx.read", "Word", 1, "picture"),
     "doc": _Format("doc dot", "doc.read", "Word", 1, "docx rtf html mhtml picture"),

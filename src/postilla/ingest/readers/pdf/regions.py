@@ -32,6 +32,8 @@ Region = Column | Table
 _TABLE_MARK = "\0table "
 _CAPTION_WORDS = 5  # a page with no more real text than this is a scan with margins
 _BAND_GAP = 4  # ems of blank height, across the whole width, that end a set of columns
+_DASHES = ("-", "–", "—")
+_WIDEST_TAB = 4  # ems between a list's marker and its text
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,9 @@ class _Cutter:
             return self._running_text(rows)
         band = rows[gutter.start : gutter.stop]
         stop = gutter.stop
+        if self._is_dash_list(band, gutter.x):
+            items = [[join(row[:2]), *row[2:]] if row[0].left < gutter.x else row for row in band]
+            return self.cut(rows[: gutter.start] + items + rows[stop:])
         if (x := self._between_columns(band, gutter.x)) is not None:
             band = band[: _columns_length(band, x, is_last=not rows[stop:])]
             stop = gutter.start + len(band)
@@ -85,6 +90,20 @@ class _Cutter:
             is_table = sum(len(row) > 1 for row in band) > 1 or len(band) > 2
             inner = self._tables(band, rules) if is_table else self._running_text(band)
         return self.cut(rows[: gutter.start]) + inner + self.cut(rows[stop:])
+
+    def _is_dash_list(self, band: list[Row], x: float) -> bool:
+        """Whether only dashes stand left of the gap at `x`, each a tab away from its item's text.
+
+        One row cannot show this: in a table, a lone dash is an empty cell.
+        """
+        return all(
+            len(row) > 1
+            and row[0].text in _DASHES
+            and x < row[1].left < row[0].right + _WIDEST_TAB * row[1].size
+            and row[1] not in self.marks
+            for row in band
+            if row[0].left < x
+        )
 
     def _tables(self, band: list[Row], rules: list[Rule]) -> list[Region]:
         """One table, or several that stand side by side."""
