@@ -25,9 +25,8 @@ from postilla.answer.judge import judge
 from postilla.answer.selection import best_unit
 from postilla.models.weights import CASES_FILE, SHIPPED, Features, Linear
 from postilla.service.ask import HITS
-from postilla.service.request import Request
+from postilla.service.request import Request, Stopwatch
 from postilla.service.searching import Searcher
-from postilla.service.stopwatch import Stopwatch
 from training.fit import rounded, standardised
 from training.questions import DATA, Question, folder_of, locator, questions_of
 

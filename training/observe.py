@@ -12,9 +12,8 @@ from postilla.models.suite import Models
 from postilla.models.weights import Features, Linear
 from postilla.retrieval.query import following
 from postilla.service.ask import HITS
-from postilla.service.request import Request
+from postilla.service.request import Request, Stopwatch
 from postilla.service.searching import Searcher
-from postilla.service.stopwatch import Stopwatch
 from postilla.text.questions import parted
 from postilla.text.terms import terms
 from postilla.types import Search

@@ -22,9 +22,8 @@ from postilla.models.suite import DEFAULTS
 from postilla.models.weights import SHIPPED, TAUGHT_FILE, Features, Linear, Matcher
 from postilla.service.ask import HITS
 from postilla.service.following import Follower
-from postilla.service.request import Request
+from postilla.service.request import Request, Stopwatch
 from postilla.service.searching import Searcher
-from postilla.service.stopwatch import Stopwatch
 from postilla.text.passages import heading_path
 from training.fit import rounded, standardised
 from training.questions import DATA, HANDBOOKS, Question, folder_of, questions_of

@@ -7,9 +7,8 @@ import pytest
 from postilla import Asker
 from postilla.answer.taught import Pair, first_impression, plain_difference, same_question
 from postilla.models.suite import Models
-from postilla.service.request import Request
+from postilla.service.request import Request, Stopwatch
 from postilla.service.searching import Searcher
-from postilla.service.stopwatch import Stopwatch
 from postilla.settings import Settings
 
 EYES = (

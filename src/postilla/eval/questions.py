@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from postilla.errors import UsageError
-from postilla.service.validation import checked_history
+from postilla.service.request import checked_history
 from postilla.types import Message
 
 FIELDS = ("id", "question", "answerable", "history", "answers", "evidence", "source", "quote")

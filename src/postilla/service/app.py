@@ -12,8 +12,8 @@ from postilla.service import browsing
 from postilla.service.askers import local_asker
 from postilla.service.parts import EmptyIndexError, Parts
 from postilla.service.people import People
-from postilla.service.request import Request
-from postilla.service.validation import (
+from postilla.service.request import (
+    Request,
     checked_filters,
     checked_history,
     checked_passages,

@@ -10,9 +10,8 @@ from postilla.answer.quote import quoted_answer, refusal
 from postilla.answer.small_talk import small_talk
 from postilla.answer.wording import phrase
 from postilla.service.parts import Parts
-from postilla.service.request import Request
+from postilla.service.request import Request, Stopwatch
 from postilla.service.searching import Searcher
-from postilla.service.stopwatch import Stopwatch
 from postilla.service.taught import Taught
 from postilla.service.turn import Turn
 from postilla.text.questions import questions_in

@@ -15,13 +15,11 @@ from postilla.memory.values import storable
 from postilla.service.ask import HITS, ask
 from postilla.service.parts import Parts
 from postilla.service.people import People
-from postilla.service.request import Request
+from postilla.service.request import Request, Stopwatch, checked_text
 from postilla.service.searching import Searcher
-from postilla.service.stopwatch import Stopwatch
 from postilla.service.taught import Taught
 from postilla.service.teaching import TaughtAnswer, Teaching
 from postilla.service.turn import Turn
-from postilla.service.validation import checked_text
 from postilla.store.lessons import Lessons
 from postilla.text.terms import words
 from postilla.types import Answer, Asker, Citation, Excerpt

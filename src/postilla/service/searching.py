@@ -21,8 +21,7 @@ from postilla.retrieval.search import (
     to_hits,
 )
 from postilla.service.parts import EmptyIndexError, Parts
-from postilla.service.request import Request
-from postilla.service.stopwatch import Stopwatch
+from postilla.service.request import Request, Stopwatch
 from postilla.store.index import View
 from postilla.store.lessons import Lessons
 from postilla.text.questions import parted

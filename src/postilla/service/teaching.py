@@ -14,7 +14,7 @@ from postilla.retrieval.vocabulary import has_words
 from postilla.service import browsing
 from postilla.service.following import Follower, Standing, State, Stretch, same_words
 from postilla.service.parts import Parts
-from postilla.service.validation import checked_text
+from postilla.service.request import checked_text
 from postilla.store.lessons import Lesson, Lessons, Term
 from postilla.store.records import PREVIOUS, Manifest
 from postilla.text.terms import fold, terms, words
