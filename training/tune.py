@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from tokenizers import Encoding
 
-from postilla.models import bert_graph, deberta_graph
+from postilla.models import graphs
 from postilla.models.network import MODEL_FILE, TOKENIZER_FILE, OnnxNetwork
 from postilla.models.torch_network import TorchNetwork
 
@@ -181,7 +181,7 @@ class Tuner:
 def _distances(model: Any, length: int) -> tuple[torch.Tensor, torch.Tensor]:
     """The vectors of the distances in a text of this length, and each pair of tokens' vector."""
     encoder, places = model.base_model.encoder, np.arange(length)
-    table = deberta_graph.distance_buckets(model.config.position_buckets, encoder)
+    table = graphs.distance_buckets(model.config.position_buckets, encoder)
     buckets = torch.from_numpy(table[places[:, None] - places + len(table) // 2])
     return encoder.get_rel_embedding()[buckets.min() : buckets.max() + 1], buckets - buckets.min()
 
@@ -189,9 +189,9 @@ def _distances(model: Any, length: int) -> tuple[torch.Tensor, torch.Tensor]:
 def _frozen_layers(network: TorchNetwork) -> OnnxNetwork:
     """The layers that do not learn run in int8, as they will when answering."""
     model = network.model
-    graph = bert_graph.Graph(model.config)
-    if deberta_graph.supports(model, "cross-encoder"):
-        graph = deberta_graph.DebertaGraph(model.config, model.base_model.encoder)
+    graph = graphs.Graph(model.config)
+    if graphs.is_deberta(model, "cross-encoder"):
+        graph = graphs.DebertaGraph(model.config, model.base_model.encoder)
     hidden = graph.embed(model.base_model.embeddings)
     for layer in model.base_model.encoder.layer[:-_LAYERS]:
         hidden = graph.layer(layer, hidden, hidden)

@@ -31,7 +31,10 @@ class Chat:
         self._silence: SilenceError | None = None
 
     def for_one_question(self) -> "Chat":
-        """A question takes several requests, and its asker should sit through one silence only."""
+        """A copy that fails at once after its first time-out.
+
+        A question takes several requests, and its asker should not wait for each to time out.
+        """
         own = copy.copy(self)
         own._gives_up = True
         return own
@@ -41,7 +44,7 @@ class Chat:
         _client(self._settings, [])
 
     def complete(self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Tool] = ()) -> Reply:
-        """Streamed too, or a slow model that is writing could not be told from a silent one."""
+        """The whole reply. It is streamed inside, to tell a slow model from a silent one."""
         *_, reply = self.stream(messages, tools)
         assert isinstance(reply, Reply)
         return reply

@@ -79,6 +79,7 @@ def cut_short() -> ChatError:
 
 
 def foreign() -> ChatError:
+    """The reply is not in the format of a chat completion."""
     return ChatError(
         "The endpoint did not send a chat completion. Check OPENAI_BASE_URL.", "address"
     )

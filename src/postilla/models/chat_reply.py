@@ -37,7 +37,7 @@ class Reply:
     tokens: Mapping[str, int] = field(default_factory=dict)
     tool_calls: tuple[ToolCall, ...] = ()
     truncated: bool = False  # it stopped at a length limit
-    chunks: int = 0  # in how many the text came
+    chunks: int = 0  # how many pieces the text came in
 
 
 class Restart:

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from postilla.models import bert_graph, deberta_graph, modernbert_graph
+from postilla.models import graphs
 from postilla.models.loading import CANNOT_CONVERT, CANNOT_LOAD, REASON_FILE
 from postilla.models.network import MODEL_FILE, TOKENIZER_FILE, Kind, OnnxNetwork
 from postilla.models.torch_network import TorchNetwork
@@ -40,12 +40,12 @@ def convert(original: TorchNetwork, kind: Kind, folder: Path) -> None:
         model = model[0].auto_model
     original.tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
     original.card.save(folder)
-    if bert_graph.supports(model):
-        bert_graph.save(model, kind, folder / MODEL_FILE)
-    elif deberta_graph.supports(model, kind):
-        deberta_graph.save(model, folder / MODEL_FILE)
-    elif modernbert_graph.supports(model, kind):
-        modernbert_graph.save(model, original.card.pooling, folder / MODEL_FILE)
+    if graphs.is_bert(model):
+        graphs.save_bert(model, kind, folder / MODEL_FILE)
+    elif graphs.is_deberta(model, kind):
+        graphs.save_deberta(model, folder / MODEL_FILE)
+    elif graphs.is_modernbert(model, kind):
+        graphs.save_modernbert(model, original.card.pooling, folder / MODEL_FILE)
     else:
         _trace(model, kind, original.card.uses_types, folder / MODEL_FILE)
     _check(original, OnnxNetwork(folder, kind), kind)

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from postilla.errors import ModelError
-from postilla.models.cross_encoder import CrossEncoder
+from postilla.models.cross_encoder import CrossEncoder, Reader
 from postilla.models.embedder import Embedder, LocalEmbedder, OpenAIEmbedder
 from postilla.models.loading import load_network
 from postilla.models.network import Kind, Network
-from postilla.models.reader import Reader
 from postilla.models.weights import Features, Weights
 from postilla.settings import Settings
 from postilla.types import Notify
@@ -37,7 +36,7 @@ DEFAULTS = {
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
     ),
 }
-# Claims are matched to sentences in another language on this model's scale of cosines.
+# Matches a claim to sentences in another language. The thresholds for that suit only this model.
 _PARAPHRASE_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
@@ -114,7 +113,10 @@ class Models:
         return self._once("reader", lambda: Reader(self._load(self.names.reader, "reader")))
 
     def trusted(self, features: Features, fitted_on: Mapping[str, str]) -> Features:
-        """Without the scores of any model but the fitted one, since their scale is not known."""
+        """The features, with NaN for each that comes from another model than in `fitted_on`.
+
+        The weights know only the scale of the scores that they were fitted on.
+        """
         others = tuple(role for role, own in fitted_on.items() if getattr(self.names, role) != own)
         return {name: math.nan if name.startswith(others) else x for name, x in features.items()}
 
@@ -130,7 +132,7 @@ class Models:
             threading.Thread(target=load, name="preload").start()
 
     def _checker(self, name: str) -> CrossEncoder:
-        """With the shipped tuning, whatever `weights` says: that folder holds the judge's."""
+        """An entailment model, with the shipped tuning: `weights` replaces only the judge's."""
         tuning = Weights("").tuning(name)
         return CrossEncoder(
             load_network(name, "cross-encoder", self._settings, self._notify, tuning, singly=True)

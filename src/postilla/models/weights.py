@@ -34,7 +34,7 @@ class Linear:
     bias: float
 
     def terms(self, features: Features) -> dict[str, float]:
-        """What each feature adds. A missing one is estimated from those that it goes with."""
+        """What each feature adds. A missing one is estimated from those correlated with it."""
         values = (np.array([features[name] for name in self.names]) - self.means) / self.deviations
         if (missing := np.isnan(values)).any():
             between = np.array(self.correlations)[:, ~missing]
@@ -87,7 +87,7 @@ class Weights:
 
     @cached_property
     def cases(self) -> Linear:
-        """Whether a passage is the rule for this asker. A folder without its own gets ours."""
+        """Whether a passage is the rule for this asker. Shipped weights, if the folder has none."""
         path = self.folder / CASES_FILE
         return Linear(**json.loads((path if path.exists() else SHIPPED / CASES_FILE).read_bytes()))
 

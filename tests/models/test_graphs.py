@@ -3,7 +3,7 @@ import pytest
 
 
 @pytest.mark.parametrize("length", [3, 40, 300])
-def test_the_copy_agrees_with_the_original_near_and_far(copy_and_original, length):
+def test_the_deberta_copy_agrees_with_the_original_near_and_far(copy_and_original, length):
     import torch
 
     session, model = copy_and_original
@@ -21,7 +21,7 @@ def copy_and_original(tmp_path_factory):
     import torch
     from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
-    from postilla.models import deberta_graph
+    from postilla.models import graphs
 
     torch.manual_seed(0)
     config = DebertaV2Config(
@@ -31,7 +31,7 @@ def copy_and_original(tmp_path_factory):
         pos_att_type=["c2p", "p2c"], position_biased_input=False, norm_rel_ebd="layer_norm",
     )  # fmt: skip
     model = DebertaV2ForSequenceClassification(config).eval()
-    assert deberta_graph.supports(model, "cross-encoder")
+    assert graphs.is_deberta(model, "cross-encoder")
     path = tmp_path_factory.mktemp("deberta") / "model.onnx"
-    deberta_graph.save(model, path)
+    graphs.save_deberta(model, path)
     return onnxruntime.InferenceSession(str(path)), model
