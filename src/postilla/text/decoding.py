@@ -5,7 +5,8 @@ import unicodedata
 
 from postilla.errors import UnreadableFileError
 
-# Offered every table that it knows, chardet takes "£40" for Polish and "già" for Russian.
+# The encodings to choose from. Given all that it knows, chardet takes
+# "£40" for Polish and "già" for Russian.
 _USUAL = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
           "utf-32-be", "cp1252")  # fmt: skip
 _RARE = ("mac-roman", "cp932", "gb18030", "cp949")

@@ -18,7 +18,8 @@ _NO_SEPARATOR = "\x1f"
 _END = "\x1e"
 _SAMPLE_ROWS = 200
 _DECIMAL = re.compile(r"[^,]*\d,\d+[^,]*")
-# A spreadsheet that expects another separator starts a new cell at that one.
+# Where a formula could begin: at a cell's start, or after a ; or , at which a spreadsheet that
+# expects that separator would start a new cell.
 _FORMULA = re.compile(r'(?:^|(?<=[;,]))(?=[ "]*[=+@＝＋－＠-])')
 
 
@@ -53,7 +54,7 @@ def read_rows(text: str) -> list[Row]:
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
-    """Ends with a row of its own making, which an unclosed quotation swallows."""
+    """The rows, then one that holds only _END. If that one is missing, a quotation is unclosed."""
     lines = chain(io.StringIO(text, newline=None), [_END])
     line = 1
     try:

@@ -18,7 +18,7 @@ Kind = Literal["figure", "reworded", "added", "removed"]
 _KINDS: tuple[Kind, ...] = ("figure", "reworded", "removed", "added")
 _ALIKE = 0.45  # the share of their terms that makes one sentence the successor of another
 _MOST_PAIRS = 1_000_000  # past this, sentences are only matched within a section
-# Clause numbers shift whenever one is inserted above them.
+# A leading clause number. It is ignored, since inserting a clause renumbers those below it.
 _NUMBER = re.compile(r"(?:\d+(?:\.\d+)+\.?|\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)])\s+")
 _PIECE = re.compile(r"\w+(?:[.,:/]\d+)*|\S")
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--")
@@ -44,7 +44,7 @@ class Difference:
 
 
 def sentences_of(text: str, spans: Iterable[Span]) -> list[Sentence]:
-    """A heading or a table's row counts as one."""
+    """The sentences of a document. A heading or a table's row counts as one."""
     return [
         Sentence(block[start:end], span.section, span.start + start)
         for span in spans
@@ -155,7 +155,7 @@ def _figures(text: str, language: str) -> list[Figure]:
 def _changed_figures(
     old: Sequence[Figure], new: Sequence[Figure]
 ) -> Iterator[tuple[str | None, str | None]]:
-    """By their places, so that two figures which swap places have changed."""
+    """Pairs of an old and a new figure, compared in order, so that a swap counts as a change."""
 
     def values(found: Sequence[Figure]) -> list[object]:
         # A count's unit is only the next word, which may be reworded.

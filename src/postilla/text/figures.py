@@ -1,5 +1,6 @@
 """The figures in a text, normalised so that "thirty days" and "30 giorni" compare equal."""
 
+import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +8,6 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Literal
 
-from postilla.text.calendar_figures import dates, times
 from postilla.text.numerals import Numeral, numerals
 from postilla.text.terms import terms
 
@@ -65,6 +65,47 @@ _NOT_A_NUMBER = {
     "secondo": r"(?<!l )(?<!un )secondo",
 }
 
+# Dates and times of day.
+# Fewer names than dates.py accepts: in a sentence, "set" and "ago" are not months.
+_MONTH_NAMES = (
+    "january jan gennaio", "february feb febbraio", "march mar marzo", "april apr aprile",
+    "may maggio", "june jun giugno", "july jul luglio", "august aug agosto",
+    "september sept sep settembre", "october oct ottobre", "november nov novembre",
+    "december dec dicembre",
+)  # fmt: skip
+_MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+# In lower case, "may" and "march" are verbs: "up to 5 may attend".
+_MONTH = rf"(?P<month>(?!(?-i:may|march|mar)\b(?! \d{{4}}))(?:{'|'.join(_MONTHS)}))\b"
+_DAY = r"(?P<day>[0-3]?\d(?![\d:]|[.,]\d)|primo|first)(?:st|nd|rd|th|[°º])?"
+_YEAR = r"(?P<year>[12]\d{3})(?!\d)"
+_DATES = tuple(
+    re.compile(rf"(?<![\w/])(?<!\d[.,]){form}(?!\w)", re.IGNORECASE)
+    for form in (
+        rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)",
+        rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark){_YEAR}",
+        rf"{_DAY}[\s-](?:of\s)?{_MONTH}\.?,?[\s-](?:del\s)?{_YEAR}",
+        rf"{_MONTH}\.?\s{_DAY},?\s{_YEAR}",
+        rf"{_DAY}\s(?:of\s)?{_MONTH}",
+        rf"{_MONTH}\.?,?\s(?:of\s|del\s)?{_YEAR}",
+        rf"{_MONTH}\s(?:the\s)?{_DAY}",
+    )
+)
+_AM_PM = r"\s?(?P<half>[ap])(?:\.m\.?|m\b)"
+_CLOCK = r"(?P<hour>[01]?\d|2[0-4])"
+_MINUTE = r"(?P<minute>[0-5]\d)"
+_TIMES = tuple(
+    re.compile(rf"(?<![\w:])(?<!\d[.,]){form}(?![.,]?\d)", re.IGNORECASE)
+    for form in (
+        rf"{_CLOCK}(?:[:.]{_MINUTE})?{_AM_PM}",
+        rf"{_CLOCK}:{_MINUTE}(?::\d\d)?",
+        rf"(?:(?<=\bore )|(?<=alle )|(?<=\ble )){_CLOCK}[.,]{_MINUTE}(?! ?(?:ore|euro|€|%))",
+        rf"(?:(?<=\ble ore )|(?<=alle ore )){_CLOCK}",
+        rf"(?:(?<=alle )|(?<=\ble )){_CLOCK}(?=\s*(?:[.,;)]|$|(?:alle|e|di|del\w*|nei|dal|in)\b))",
+        rf"{_CLOCK} o['’]clock",
+        r"(?P<named>noon|midday|midnight|mezzogiorno|mezzanotte)\b",
+    )
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Figure:
@@ -98,9 +139,9 @@ def figures(text: str, language: str = "en") -> list[Figure]:
             taken[figure.start : figure.end] = b"\1" * (figure.end - figure.start)
             found.append(figure)
 
-    for value, start, end in dates(text):
+    for value, start, end in _dates(text):
         add(Figure(value, "date", "date", text[start:end], start, end))
-    for value, start, end in times(text):
+    for value, start, end in _times(text):
         add(Figure(value, "time of day", "time", text[start:end], start, end))
     for numeral in _without_repeats(text, list(numerals(text, language))):
         if figure := _measured(text, numeral, language, taken):
@@ -111,7 +152,7 @@ def figures(text: str, language: str = "en") -> list[Figure]:
 
 
 def _without_repeats(text: str, found: list[Numeral]) -> Iterator[Numeral]:
-    """Contracts write "thirty (30) days" and "30 (trenta) giorni"."""
+    """One numeral for a number written twice, as in "thirty (30) days"."""
     index = 0
     while index < len(found):
         first, second = found[index], found[min(index + 1, len(found) - 1)]
@@ -187,3 +228,43 @@ def _with_ranges(text: str, found: list[Figure]) -> list[Figure]:
         elif low.kind == "amount" and high.kind == "count" and high.start - low.end == 1:
             found[index + 1] = replace(high, unit=low.unit, kind=low.kind)
     return found
+
+
+def _dates(text: str) -> Iterator[tuple[str, int, int]]:
+    """Values with their places, fullest form first; later ones may overlap earlier ones.
+
+    A value is 2026-03-31, 2026-03 or --03-31. Where day and month could be either way round it
+    is both readings, as in 2026-03-04|2026-04-03.
+    """
+    for form in _DATES:
+        for match in form.finditer(text):
+            parts = match.groupdict()
+            name, written = parts["month"].casefold(), parts.get("day") or "0"
+            month = int(name) if name.isdigit() else _MONTHS.get(name, 0)
+            day = int(written) if written.isdigit() else 1
+            orders = {(month, day), (day, month)} if "mark" in parts else {(month, day)}
+            readings = sorted(filter(None, (_iso(parts.get("year"), *order) for order in orders)))
+            if readings:
+                yield "|".join(readings), match.start(), match.end()
+
+
+def _iso(year: str | None, month: int, day: int) -> str | None:
+    try:
+        dt.date(int(year or 2000), month, day or 1)
+    except ValueError:
+        return None
+    return f"{year or '-'}-{month:02}" + (f"-{day:02}" if day else "")
+
+
+def _times(text: str) -> Iterator[tuple[str, int, int]]:
+    """Values such as 17:30, with their places; later ones may overlap earlier ones."""
+    for form in _TIMES:
+        for match in form.finditer(text):
+            parts = match.groupdict()
+            if "named" in parts:
+                hour = 0 if parts["named"].lower() in ("midnight", "mezzanotte") else 12
+            else:
+                hour = int(parts["hour"]) % 24
+            if half := parts.get("half"):
+                hour = hour % 12 + (12 if half in "pP" else 0)
+            yield f"{hour:02}:{parts.get('minute') or '00'}", match.start(), match.end()

@@ -40,11 +40,12 @@ def document_language(text: str) -> str:
     reliable, _, found = pycld2.detect(sample, isPlainText=True)
     code: str = found[0][1].partition("-")[0]
     words = set(re.findall(r"[^\W\d_]+", sample))
-    # It is also sure of a language in a list of names, so some words must be ordinary ones.
+    # CLD2 reports a language even for a list of names, so require a few lower-case words.
     has_prose = sum(not word[0].isupper() for word in words) >= _MIN_WORDS
     if reliable and has_prose and len(code) == 2 and code not in _NO_LANGUAGE:
         return code
-    # It abstains on a line or two. Each word counts once, or a column of "per" would be Italian.
+    # CLD2 gives no answer for a line or two, so count stop words. Each counts once, or a table
+    # with a column of "per" would be taken for Italian.
     words = {word.lower() for word in words}
     guess = detect_language(" ".join(words))
     return guess if sum(len(word) > 1 for word in words & STOP_WORDS[guess]) > 1 else "en"

@@ -95,7 +95,7 @@ def _in_digits(token: re.Match[str], language: str) -> Numeral:
 
 
 def _decimal(digits: str, language: str) -> Decimal | None:
-    """Only a lone mark before exactly three digits, as in 1.350, is left to the language."""
+    """The value. The language decides only where a mark could mean either, as in 1.350."""
     if len(digits) > _MAX_DIGITS:
         return None
     for group, point in (",.", ".,") if language == "en" else (".,", ",."):

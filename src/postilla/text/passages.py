@@ -32,7 +32,7 @@ def file_name(document: Document) -> str:
 
 
 def with_file_name(text: str, document: Document) -> str:
-    """A text that begins with the title, under the file's name if that says more.
+    """Puts the file's name before `text`, if it has words that the first line (the title) lacks.
 
     "Maternity Spain.md" may be titled "Policy", and name neither maternity nor Spain.
     """

@@ -16,7 +16,7 @@ _SECOND_QUESTION = re.compile(
     rf"[,;]? (?:and|e) (?:also,? |inoltre,? |poi )?(?={_OPENS_QUESTION})", re.IGNORECASE
 )
 _CODE = re.compile(r"\b(?!(?i:eur|usd|gbp|chf))[A-Za-z]+(?:-[A-Za-z]*)?\d{3,}\b")
-# These ask to be shown something, and say nothing of what.
+# Words that make a request and do not name its subject.
 _REQUEST_WORDS = """list say summarise summarize summary overview explain tell show contain give
     please many file document elenca elenco lista tutti tutte dice dire riassumi riassunto
     riassumimi sintesi parla tratta contiene spiega mostra documento"""
@@ -61,7 +61,7 @@ def subject_terms(question: str, language: str) -> set[str]:
 
 
 def codes_in(question: str) -> list[str]:
-    """Such as RULE-A002, as folded words."""
+    """The codes in a question, such as RULE-A002, each as folded words."""
     return [" ".join(words(code)) for code in _CODE.findall(question)]
 
 
@@ -82,6 +82,6 @@ def asks_for_fact(question: str) -> bool:
 
 
 def _typed_sentences(message: str) -> list[str]:
-    """In a chat box, a sentence may begin in lower case."""
+    """The sentences of a chat message, in which they may begin in lower case."""
     capitalised = re.sub(r"(?<=[.!?] )[a-z]", lambda letter: letter[0].upper(), message)
     return [message[start:end] for start, end in sentence_spans(capitalised)]
