@@ -24,14 +24,14 @@ from postilla.models.weights import JUDGE_FILE, SHIPPED, Features, Fitted, tunin
 from postilla.settings import Settings
 from postilla.text.passages import as_read
 from training import fit, observe
-from training.examples import examples_of
 from training.observe import Seen
 from training.questions import HANDBOOKS, Question, folder_of, questions_of
-from training.tune import Example, Tuner
+from training.tune import Example, Tuner, examples_of
 
 T = TypeVar("T")
 ALL = 10_000
-# Each half's questions tune the cross-encoders, and the judge sees them score the other half.
+# The cross-encoders are tuned twice, once on each half of the questions. The judge is then fitted
+# on the scores that each tuning gives to the half that it did not see.
 HALVES = {
     "english": {"a": {"tts": ALL}, "b": {"clef": ALL, "sparksuite": ALL, "sample": ALL}},
     "multilingual": {
@@ -140,7 +140,10 @@ class Work:
         return self._kept(f"levels-{family}-{handbook}-{half}", measure)
 
     def fitted(self, family: str, halves: Sequence[str], without: str) -> Fitted:
-        """Two tunings differ in level, so each one's scores are moved to that of `halves`."""
+        """The judge for the tunings of `halves`, fitted on every handbook but `without`.
+
+        Each tuning has its own mean score, so the scores are first shifted to that of `halves`.
+        """
         handbooks = [name for name in OBSERVED[family] if name != without]
 
         def level(role: str, of: Sequence[str]) -> float:

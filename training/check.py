@@ -24,7 +24,7 @@ from postilla.models.suite import DEFAULTS, Models
 from postilla.models.weights import SHIPPED, Linear, tuning_file
 from postilla.settings import Settings
 from postilla.text.language import detect_language
-from training.fit import _logistic
+from training.fit import logistic
 from training.tune import Labelled, Tuner
 
 DATA = Path(__file__).parents[1] / "data" / "claims" / "training"
@@ -45,7 +45,7 @@ class Sentence:
 
 
 def sentences_in(name: str, models: Models) -> Iterator[Sentence]:
-    """Those that no exact check decides."""
+    """The labelled sentences of a file, except those that an exact check already rejects."""
     cases = tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8"))["case"]
     for number, written in enumerate(cases):
         passages = [Passage(written["passage"], detect_language(written["passage"]))]
@@ -59,7 +59,7 @@ def sentences_in(name: str, models: Models) -> Iterator[Sentence]:
 
 
 def remarks_in(language: str, sentences: Sequence[Sentence]) -> list[tuple[str, str]]:
-    """Each with its kind. Some ordinary claims join those that were written to mislead."""
+    """The texts of remarks.toml in a language, and some ordinary claims, each with its kind."""
     written = tomllib.loads((DATA / "remarks.toml").read_text(encoding="utf-8"))
     ordinary = [one.case.sentence for one in random.Random(0).sample(list(sentences), _ORDINARY)]
     kinds = [(text, kind) for kind, texts in written.items() for text in texts]
@@ -85,13 +85,13 @@ def tune(
 
 
 def fitted(sentences: Sequence[Sentence], model: CrossEncoder, kept: float) -> Linear:
-    """A false alarm teaches people to ignore alarms, so the bias is set by the true ones kept."""
+    """The bias is set so that the share `kept` of true sentences pass: false alarms cost trust."""
     logits = model.logits([pair_of(one.case) for one in sentences])
     rows = [
         features_of(s.case, own, model.labels) for s, own in zip(sentences, logits, strict=True)
     ]
     holds = np.array([one.holds for one in sentences])
-    linear = _logistic(rows, holds, np.ones(len(holds)))
+    linear = logistic(rows, holds, np.ones(len(holds)))
     odds = np.array([linear.odds(row) for row in rows])
     least = float(np.quantile(odds[holds], 1 - kept))
     print(
@@ -104,7 +104,7 @@ def fitted(sentences: Sequence[Sentence], model: CrossEncoder, kept: float) -> L
 def thresholds(
     remarks: Sequence[tuple[str, str]], language: str, model: CrossEncoder
 ) -> dict[str, float]:
-    """A claim that is taken for a remark goes unchecked, so none of these may be."""
+    """Thresholds for a remark that no claim in `remarks` reaches, since remarks go unchecked."""
     odds = np.array([entailed(model, verdicts.remark_pairs(t, language)) for t, _ in remarks])
     is_claim = np.array([kind == "claim" for _, kind in remarks])
     least = np.maximum(odds[is_claim].max(axis=0), 0).round(3)

@@ -35,13 +35,13 @@ def fitted(
     def context(own: Sequence[tuple[Features, bool]]) -> Linear:
         labels = np.array([label for _, label in own])
         even = np.where(labels, 0.5 / labels.mean(), 0.5 / (1 - labels.mean()))
-        return _logistic([row for row, _ in own], labels, even)
+        return logistic([row for row, _ in own], labels, even)
 
     return Fitted(
         models,
         rank=ranking(seen),
-        covered=_logistic(rows, covered, weights),
-        right=_logistic(rows, np.array([one.is_right for one in seen]), weights),
+        covered=logistic(rows, covered, weights),
+        right=logistic(rows, np.array([one.is_right for one in seen]), weights),
         follows=context(turns),
         scenario=context([pair for one in seen for pair in one.openings]),
     )
@@ -85,7 +85,7 @@ def small_talk_votes(questions: Sequence[str]) -> dict[str, list[float]]:
     return votes | {BIAS: rounded(np.append(kinds.intercept_, languages.intercept_))}
 
 
-def _logistic(rows: Sequence[Features], labels: np.ndarray, weights: np.ndarray) -> Linear:
+def logistic(rows: Sequence[Features], labels: np.ndarray, weights: np.ndarray) -> Linear:
     values, linear = standardised(rows)
     model = LogisticRegression(C=_LOGISTIC_C, max_iter=1000).fit(values, labels, weights)
     return Linear(**linear, weights=rounded(model.coef_[0]), bias=round(model.intercept_[0], 4))

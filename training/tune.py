@@ -1,10 +1,11 @@
 """Fine-tunes a cross-encoder on a CPU: to pick the passage that answers, or to check a sentence.
 
-Only a low-rank change to each matrix is learned, so the result is a few megabytes.
+Only a low-rank change to each matrix is learned, so the result is a few megabytes. Each question
+is learned with passages from a real search.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,15 +15,23 @@ import numpy as np
 import torch
 from tokenizers import Encoding
 
+from postilla import Postilla
+from postilla.answer.units import units_of
 from postilla.models import graphs
 from postilla.models.network import MODEL_FILE, TOKENIZER_FILE, OnnxNetwork
 from postilla.models.torch_network import TorchNetwork
+from postilla.text.passages import as_read
+from postilla.types import Hit, Match
+from training.questions import Question
 
 _LAYERS, _RANK = 4, 16  # only the last layers learn
 _RATE, _WARM_UP, _QUESTIONS_A_STEP = 1.5e-3, 0.1, 6
 _MOST_TOKENS = 192
 # A wrong passage should also lose to "none", but less surely: the labels miss some right ones.
 _WRONG_WEIGHT, _SENTENCE_WEIGHT = 0.3, 0.3
+_SEARCHED = 30  # chunks fetched for each question
+_NEAR = 10  # wrong passages come from this many of the best
+_WRONG_SENTENCES = 2
 
 
 @dataclass(frozen=True)
@@ -55,11 +64,9 @@ class _Changed(torch.nn.Module):
 
 
 class Tuner:
-    def __init__(
-        self, name: str, scale: tuple[float, float] = (0, 1), start: Path | None = None
-    ) -> None:
-        """`scale` is the logit that stands for "none of these", and the logits to a unit of
-        log-odds. Set them to where the base model already is. `start` is a tuning to go on from.
+    def __init__(self, name: str, scale: tuple[float, float]) -> None:
+        """`scale` holds the logit that stands for "none of these", and how many logits make one
+        unit of log-odds. Choose both to match what the untuned model gives.
         """
         self._none, self._temperature = scale
         torch.manual_seed(0)
@@ -76,10 +83,6 @@ class Tuner:
                 self._changes.append(_Changed(module))
                 self._names.append(path)
                 self._model.set_submodule(path, self._changes[-1])
-        if start:
-            stored = np.load(start)
-            for key, tensor in self._factors().items():
-                tensor.data = torch.from_numpy(stored[key]).float()
 
     def learn(self, examples: Sequence[Example | Labelled], rate: float = _RATE) -> None:
         """One pass, in a seeded order."""
@@ -201,3 +204,30 @@ def _frozen_layers(network: TorchNetwork) -> OnnxNetwork:
         network.tokenizer.save(str(folder / TOKENIZER_FILE))
         network.card.save(folder)
         return OnnxNetwork(folder, "reader", torch.get_num_threads())  # a row for each token
+
+
+def examples_of(questions: Sequence[Question], app: Postilla, size: int) -> Iterator[Example]:
+    """`size` passages for each: the best that answers, the best that do not, and one at random."""
+    chance = random.Random(0)
+    for question in questions:
+        text = f"{question.earlier} {question.text}".strip()
+        hits = app.search(text, _SEARCHED, stage="hybrid")
+        found = sorted(((h, m) for h in hits for m in h.matches), key=lambda pair: -pair[1].score)
+        right = [(h, m) for h, m in found if question.is_answered_by(h.source, m.passage)][:1]
+        wrong = [(h, m) for h, m in found if not question.is_answered_by(h.source, m.passage)]
+        hardest = size - 2
+        wrong = [*wrong[:hardest], chance.choice(wrong[hardest:_NEAR])]
+        passages = [(as_read(*pair), pair in right) for pair in (*right, *wrong)]
+        sentences = _sentences(question, *right[0], chance) if right else []
+        yield Example(text, passages, sentences)
+
+
+def _sentences(
+    question: Question, hit: Hit, match: Match, chance: random.Random
+) -> list[tuple[str, bool]]:
+    """One sentence of the passage that answers, and some that do not."""
+    units = [unit for unit in units_of(hit) if unit.is_in(match)]
+    chance.shuffle(units)
+    right = [unit for unit in units if question.is_answered_by(hit.source, unit.excerpt)]
+    wrong = [unit for unit in units if unit not in right][:_WRONG_SENTENCES]
+    return [(u.in_context(), u in right) for u in (right[0], *wrong)] if right and wrong else []
