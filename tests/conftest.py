@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from postilla import Postilla
+from postilla import Postilla, priority
 from postilla.interfaces.cli.main import run
 from postilla.models.suite import Models, model_names
 from postilla.settings import Settings
@@ -80,6 +80,13 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_questions(tmp_path_factory):
+    """One test process's ingests do not wait for another's questions."""
+    folder = tmp_path_factory.mktemp("questions")
+    priority._lock_folder = lambda: folder
 
 
 @pytest.fixture(scope="session")

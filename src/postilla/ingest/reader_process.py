@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any, Self
 
+from postilla import priority
 from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import MEGABYTE, Limits
 from postilla.ingest.readers.registry import read
@@ -25,6 +26,7 @@ _PLAIN_BYTES = 100_000
 _NOT_PLAIN = (b"%PDF-", b"{\\rtf", b"data:image/")  # another format under that name, or a picture
 _HAS_PROC = Path("/proc/self/statm").exists()
 _POLL_SECONDS = 0.02 if _HAS_PROC else 0.25
+_STEP_SECONDS = 0.03  # of the child's work, between two looks for waiting questions
 
 
 class ReaderProcess:
@@ -100,6 +102,8 @@ class _Child:
             try:
                 line = self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
+                if priority.is_question_running():  # the child's waiting does not count
+                    deadline += _POLL_SECONDS * priority.WAITING_SHARE
                 self._check_limits(deadline)
                 continue
             if not line.endswith(b"\n"):
@@ -147,12 +151,24 @@ def _serve(limits: Limits) -> None:
     files: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(sys.stdin.buffer, files), daemon=True).start()
     alarm = getattr(signal, "alarm", lambda seconds: 0)
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGVTALRM, _give_way)
+        signal.siginterrupt(signal.SIGVTALRM, False)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _STEP_SECONDS)
     while True:
         name, data = files.get()
         # Ends an orphan that is stuck in native code, where no Python thread gets to run.
         alarm(math.ceil(min(limits.max_seconds, 1e8)) + 5)
         print(json.dumps(_reply(name, data, limits)), file=replies, flush=True)
         alarm(0)
+
+
+def _give_way(*_: object) -> None:
+    """A timer calls this, as the libraries that read files have no place for such a call."""
+    left = signal.alarm(0)
+    priority.give_way()
+    signal.alarm(left)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _STEP_SECONDS)
 
 
 def _follow_parent(requests: IO[bytes], files: queue.SimpleQueue[tuple[str, bytes]]) -> None:

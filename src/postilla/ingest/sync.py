@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
+from postilla import priority
 from postilla.errors import UnreadableFileError, UsageError
 from postilla.ingest import upcoming
 from postilla.ingest.audience import Past
@@ -31,6 +32,7 @@ from postilla.store.catalogue import Catalogue
 from postilla.store.records import DEFAULT_TENANT, FileState, digest_of
 from postilla.types import FileReport
 
+_FILES_A_STEP = 200  # compared between two looks for waiting questions
 _TABLE = "It is the metadata table."
 _REMOVED = "An administrator removed it. To bring it back, ingest the file by its own name."
 
@@ -319,7 +321,9 @@ def _compare(plan: Plan, scope: Scope, listing: Listing, settings: Settings, ret
         return
     were_tables = {name for name, state in plan.files(root).items() if state.context == "table"}
     tables = MetadataRows(listing, plan.source_of(root), were_tables)
-    for entry in entries:
+    for number, entry in enumerate(entries, 1):
+        if number % _FILES_A_STEP == 0:
+            priority.give_way()
         row, fault = tables.row(entry.namesake or entry.source)
         job = job_for(plan, root, replace(entry, error=fault) if fault else entry, row, settings)
         if entry.source in tables.sources:

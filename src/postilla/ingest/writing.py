@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from postilla import priority
 from postilla.ingest.preparation import prepare
 from postilla.models.embedder import Embedder
 from postilla.store.catalogue import Catalogue
@@ -53,7 +54,8 @@ class Writer:
         share = len(self._files) / (len(starts) + 1)
         for start in starts:
             keys = missing[start : start + starts.step]
-            found = self._embedder().embed_documents([self._texts[key] for key in keys])
+            with priority.background():
+                found = self._embedder().embed_documents([self._texts[key] for key in keys])
             vectors.update(zip(keys, found, strict=True))
             self._on_progress(share)
         # Better to stop here than to commit what the index then has no room for.

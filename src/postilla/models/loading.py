@@ -9,6 +9,7 @@ from pathlib import Path
 
 from postilla.errors import ModelError
 from postilla.models.network import Kind, Network, OnnxNetwork
+from postilla.priority import user_cache
 from postilla.settings import Settings
 from postilla.types import Notify
 
@@ -18,8 +19,7 @@ _CACHE_VERSION = 2  # raise it when the graphs change
 
 
 def cache_folder() -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "postilla"
-    return Path(os.environ.get("POSTILLA_CACHE") or shared) / f"onnx-{_CACHE_VERSION}"
+    return user_cache() / f"onnx-{_CACHE_VERSION}"
 
 
 def load_network(

@@ -12,6 +12,7 @@ from typing import Literal, Protocol
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from postilla import priority
 from postilla.settings import usable_cores
 
 Kind = Literal["embedder", "cross-encoder", "reader"]
@@ -58,7 +59,8 @@ class Network(Protocol):
 
 
 @cache
-def _workers(threads: int) -> ThreadPoolExecutor:
+def _workers(threads: int, background: bool) -> ThreadPoolExecutor:
+    """An ingest has threads of its own, so that no question queues behind its passages."""
     return ThreadPoolExecutor(threads or usable_cores(), thread_name_prefix="inference")
 
 
@@ -77,7 +79,9 @@ class OnnxNetwork:
         import onnxruntime
 
         self._threads = threads
-        tokenizer = _workers(threads).submit(Tokenizer.from_file, str(folder / TOKENIZER_FILE))
+        tokenizer = _workers(threads, False).submit(
+            Tokenizer.from_file, str(folder / TOKENIZER_FILE)
+        )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = (
             min(threads or usable_cores(), _MOST_SHARING) if singly else 1
@@ -95,13 +99,20 @@ class OnnxNetwork:
         self.tokenizer = tokenizer.result()
 
     def run(self, inputs: Sequence[Encoding]) -> list[np.ndarray]:
+        background = priority.is_background()
+
+        def run_one(index: int) -> np.ndarray:
+            if background:
+                priority.give_way()
+            return self._run_one(inputs[index])
+
         if len(inputs) == 1:
-            return [self._run_one(inputs[0])]
+            return [run_one(0)]
         # Longest first, so that no core is left alone with a long input at the end.
         order = sorted(range(len(inputs)), key=lambda index: -len(inputs[index]))
-        workers = _workers(self._threads)
-        futures = {index: workers.submit(self._run_one, inputs[index]) for index in order}
-        return [futures[index].result() for index in range(len(inputs))]
+        found = _workers(self._threads, background).map(run_one, order)
+        outputs = dict(zip(order, found, strict=True))
+        return [outputs[index] for index in range(len(inputs))]
 
     def _run_one(self, tokens: Encoding) -> np.ndarray:
         columns = {

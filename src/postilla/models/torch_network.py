@@ -13,6 +13,7 @@ from tokenizers import Encoding, Tokenizer
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from transformers.utils import logging
 
+from postilla import priority
 from postilla.models.network import REVISIONS, Card, Kind
 from postilla.settings import usable_cores
 
@@ -57,9 +58,13 @@ class TorchNetwork:
         self.card = Card(min(limit or _MAX_TOKENS, _MAX_TOKENS), uses_types, **details)
 
     def run(self, inputs: Sequence[Encoding]) -> list[np.ndarray]:
-        batches = (inputs[start : start + _BATCH] for start in range(0, len(inputs), _BATCH))
-        with self._lock, torch.inference_mode():
-            return [row for batch in batches for row in self._run_batch(batch)]
+        rows = []
+        for start in range(0, len(inputs), _BATCH):
+            if priority.is_background():
+                priority.give_way()
+            with self._lock, torch.inference_mode():
+                rows += self._run_batch(inputs[start : start + _BATCH])
+        return rows
 
     def _run_batch(self, batch: Sequence[Encoding]) -> list[np.ndarray]:
         features = {

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
+from postilla import priority
 from postilla.errors import UsageError
 from postilla.service import browsing
 from postilla.service.askers import local_asker
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from postilla.service.administration import Administration
     from postilla.service.changes import Change
     from postilla.service.conflicts import Conflict
+    from postilla.service.health import IndexKeeper
     from postilla.service.originals import Picture
     from postilla.service.tokens import Tokens
 
@@ -63,6 +65,7 @@ class Postilla:
     ) -> None:
         self.settings = Settings.load(home, **settings)
         self._parts = Parts(self.settings, notify or _log)
+        self._keeper: IndexKeeper | None = None
         self._people = People(
             self.settings,
             self._parts.models,
@@ -77,6 +80,9 @@ class Postilla:
         self.close()
 
     def close(self) -> None:
+        keeper, self._keeper = self._keeper, None
+        if keeper:
+            keeper.stop()
         if "tokens" in vars(self):
             self.tokens.close()
         self._people.close()
@@ -93,10 +99,15 @@ class Postilla:
         return Tokens(self.settings.home)
 
     def warm(self) -> None:
-        """Load the models and open the index, so that the first question does not wait."""
-        from postilla.service.health import warm
+        """Load the models and open the index, so that the first question does not wait.
+
+        From then on, what others ingest reaches the index in the background.
+        """
+        from postilla.service.health import IndexKeeper, warm
 
         warm(self._parts)
+        if not (self._keeper or self.settings.qdrant_url):
+            self._keeper = IndexKeeper(self._parts)
 
     def check(self) -> list[str]:
         """Raise if a question would fail. Faults that would only cost a notice are returned."""
@@ -151,6 +162,7 @@ class Postilla:
 
         return reindex(self._parts, progress)
 
+    @priority.question()
     def search(
         self,
         question: str,
@@ -184,6 +196,7 @@ class Postilla:
         assert isinstance(answer, Answer)
         return answer
 
+    @priority.question()
     def stream(
         self,
         question: str,
@@ -204,8 +217,10 @@ class Postilla:
         request = self._request(question, asker, history, filters)
         if not (self.settings.memory or self.settings.qdrant_url or self.settings.home.exists()):
             raise EmptyIndexError  # before the log makes a home out of a mistyped path
-        return ask(self._parts, Turn(self._people, request, conversation), explain)
+        turn = Turn(self._people, request, conversation)
+        return priority.as_question(ask(self._parts, turn, explain))
 
+    @priority.question()
     def verify(
         self,
         claim: str,

@@ -1,12 +1,49 @@
 """Getting ready for questions, and finding out whether they would be answered."""
 
-from postilla.errors import StoreError
+import threading
+import time
+
+from postilla.errors import PostillaError, StoreError
 from postilla.service.parts import Parts
 from postilla.service.people import People
 from postilla.service.request import Request
 from postilla.service.searching import search
 from postilla.store.home import PEOPLE_FILE, holds, require_room
 from postilla.types import Asker, Filters
+
+_POLL_SECONDS, _RETRY_SECONDS = 0.2, 2
+_SETTLED_SECONDS = 30  # without a change, after which an ingest elsewhere is taken to have ended
+
+
+class IndexKeeper:
+    """Applies other processes' changes to the embedded index, so that no question has to.
+
+    It only saves time: a question still applies whatever is left before it searches.
+    """
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._stopping = parts, threading.Event()
+        self._thread = threading.Thread(target=self._keep, name="index keeper", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _keep(self) -> None:
+        parts, applied, settles_at = self._parts, None, None
+        while not self._stopping.wait(_POLL_SECONDS):
+            try:
+                manifest = parts.manifest()
+                if manifest and (state := (manifest, parts.catalogue.last_change())) != applied:
+                    parts.index.catch_up()
+                    applied, settles_at = state, time.monotonic() + _SETTLED_SECONDS
+                elif settles_at and time.monotonic() > settles_at:
+                    settles_at = None
+                    if parts.settings.database_url:  # an ingest optimises only its own home's
+                        parts.index.optimise()
+            except (PostillaError, OSError):  # the next question or health check reports it
+                self._stopping.wait(_RETRY_SECONDS)
 
 
 def warm(parts: Parts) -> None:

@@ -11,6 +11,7 @@ from typing import cast
 
 from filelock import FileLock, Timeout
 
+from postilla import priority
 from postilla.ingest import sync
 from postilla.ingest.lineage import sample_old_traces
 from postilla.ingest.preparation import Outcome
@@ -148,16 +149,18 @@ def _without_text(
 
 def _meter(parts: Parts, progress: Progress | None, total: int) -> Callable[[float], None]:
     """A function that takes the number of files done since its last call."""
-    done, indexed_at = 0.0, time.monotonic()
+    done, indexed_at, indexed = 0.0, time.monotonic(), parts.catalogue.last_change()
 
     def advance(files: float) -> None:
-        nonlocal done, indexed_at
+        nonlocal done, indexed_at, indexed
         done += files
         if progress:
             progress(done, total)
         # Keeps the backlog small, as a question that arrives now must first apply it.
-        if time.monotonic() - indexed_at > _INDEXING_SECONDS:
-            parts.index.catch_up()
-            indexed_at = time.monotonic()
+        is_due = time.monotonic() - indexed_at > _INDEXING_SECONDS
+        if is_due and (change := parts.catalogue.last_change()) != indexed:
+            parts.index.catch_up_if_free()
+            indexed_at, indexed = time.monotonic(), change
+        priority.give_way()
 
     return advance

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from postilla import priority
 from postilla.errors import NotFoundError, PostillaError, UsageError
 from postilla.ingest.scopes import IDLE, Options, Scope, Scopes, has_limit
 from postilla.ingest.sources import rclone
@@ -110,6 +111,7 @@ def reindex(parts: Parts, progress: Progress | None) -> IngestReport:
             embedder = parts.models(manifest).embedder
             writer = Writer(draft, manifest, lambda: embedder, advance, vectors_from=catalogue)
             for source in sources:
+                priority.give_way()
                 writer.add(catalogue.contents(*source))
             writer.flush()
             catalogue.adopt(draft)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import qdrant_edge as edge
+from filelock import FileLock
 
 from postilla.errors import PostillaError, StoreError
 from postilla.store import points as layout
@@ -54,6 +55,9 @@ class EmbeddedShard:
         with self.held():
             self._next_check = 0.0  # a new stamp would vouch for any damage
             yield
+
+    def is_open_elsewhere(self) -> bool:
+        return self._lease.is_held_elsewhere()
 
     def stamp(self) -> Stamp | None:
         try:
@@ -145,11 +149,19 @@ class EmbeddedShard:
         return self._shard().count(edge.CountRequest(filter=_filter(where)))
 
     def optimise(self) -> None:
-        """Work on a copy and swap it in. Its stamp tells the next user what it has missed."""
         if self._backlog() < _MAX_BACKLOG:
             return
-        self._notify("Building the search index")
         draft = self._folder.with_name(f"{self._folder.name}.draft")
+        with self._explained(), FileLock(f"{draft}.lock"):
+            if self._backlog() >= _MAX_BACKLOG:  # unless another process has just done it
+                self._optimise_in(draft)
+
+    def close(self) -> None:
+        self._lease.release()
+
+    def _optimise_in(self, draft: Path) -> None:
+        """Work on a copy and swap it in. Its stamp tells the next user what it has missed."""
+        self._notify("Building the search index")
         shutil.rmtree(draft, ignore_errors=True)
         try:
             with self.writing():
@@ -159,13 +171,12 @@ class EmbeddedShard:
                 used = sum(path.stat().st_size for path in self._folder.rglob("*"))
                 require_room(draft.parent, 2 * used)
                 shutil.copytree(self._folder, draft)
-            with self._explained():
-                copy = edge.EdgeShard.load(str(draft))
-                copy.optimize()
-                copy.flush()
-                copy.close()
-                (draft / _BACKLOG_FILE).unlink()
-                _write_stamp(draft, stamp)
+            copy = edge.EdgeShard.load(str(draft))
+            copy.optimize()
+            copy.flush()
+            copy.close()
+            (draft / _BACKLOG_FILE).unlink()
+            _write_stamp(draft, stamp)
             with self.held():
                 self._touch(0)
                 self._unload()
@@ -173,9 +184,6 @@ class EmbeddedShard:
                 draft.rename(self._folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-
-    def close(self) -> None:
-        self._lease.release()
 
     def _is_whole(self, sizes: dict[str, int]) -> bool:
         if self._loaded is not None and time.monotonic() < self._next_check:

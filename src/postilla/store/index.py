@@ -106,6 +106,11 @@ class Index:
             if wanted is not None and found != wanted:
                 self._apply(found, wanted)
 
+    def catch_up_if_free(self) -> None:
+        """Leave it to a process that has the index open: a hand-over costs it more than that."""
+        if not self._shard.is_open_elsewhere():
+            self.catch_up()
+
     def check_writable(self) -> None:
         """A collection has one writer, since its points are numbered by that home's catalogue."""
         if self._shared:

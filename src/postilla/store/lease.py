@@ -33,7 +33,7 @@ class Lease:
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._users:
-            if not self._depth and self._lock.is_locked and self._is_wanted():
+            if not self._depth and self._lock.is_locked and _is_taken(self._turnstile):
                 self.release()
             if not self._lock.is_locked:
                 self._acquire()
@@ -43,6 +43,10 @@ class Lease:
             finally:
                 self._depth -= 1
                 self._last_used = time.monotonic()
+
+    def is_held_elsewhere(self) -> bool:
+        with self._users:
+            return not self._lock.is_locked and _is_taken(self._lock)
 
     def release(self) -> None:
         with self._users:
@@ -73,12 +77,13 @@ class Lease:
         while not released.wait(_POLL_SECONDS):
             with self._users:
                 idle = time.monotonic() - self._last_used > _IDLE_SECONDS
-                if not released.is_set() and (idle or self._is_wanted()):
+                if not released.is_set() and (idle or _is_taken(self._turnstile)):
                     self.release()
 
-    def _is_wanted(self) -> bool:
-        try:
-            with self._turnstile.acquire(blocking=False):
-                return False
-        except (Timeout, OSError):
-            return True
+
+def _is_taken(lock: FileLock) -> bool:
+    try:
+        with lock.acquire(blocking=False):
+            return False
+    except (Timeout, OSError):
+        return True

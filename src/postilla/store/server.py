@@ -91,6 +91,9 @@ class ServerShard:
         with self._threads, self._processes, self.held():
             yield
 
+    def is_open_elsewhere(self) -> bool:
+        return False
+
     def stamp(self) -> Stamp | None:
         if self._version < _OLDEST_VERSION:
             raise StoreError(

@@ -24,6 +24,9 @@ class Shard(Protocol):
     def writing(self) -> AbstractContextManager[None]:
         """Keeps this home's other writers out. A write that succeeds ends with `set_stamp`."""
 
+    def is_open_elsewhere(self) -> bool:
+        """Whether using the shard would make another process close it."""
+
     def stamp(self) -> Stamp | None:
         """None when there is no index, or one that an interrupted write left in doubt."""
 
