@@ -125,7 +125,7 @@ class _Sheet:
         return replace(chunk, opening=opening, opens_in_table=lead.kind == "header" and fits)
 
     def _belong_together(self, left: Range, right: Range) -> bool:
-        """The splitter leaves crumbs, such as a heading alone, beside a long paragraph."""
+        """Whether to join two passages because one is very short, or is only a heading."""
         crumb = left[1] in self._heading_ends or min(self.words(*left), self.words(*right)) < 20
         return crumb and self.words(left[0], right[1]) <= PASSAGE_WORDS + 20
 

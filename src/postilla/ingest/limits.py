@@ -5,8 +5,8 @@ from typing import Self
 
 from postilla.errors import UnreadableFileError
 
-# Said of an attachment or a member. The file around it is then not downloaded, and staff are not
-# shown the warning, which names it.
+# The warning for an attachment or an archive's member that is restricted. A file with this warning
+# cannot be downloaded, and staff are not shown the warning, since it names the restricted part.
 LIMITED_PART = "It limits who may read it. Ingest it as a file of its own."
 MEGABYTE = 1_000_000
 

@@ -106,9 +106,9 @@ def test_a_tiff_has_pages(notice, table):
 
 
 @needs_ocr
-def test_an_embedded_picture_gives_blocks_on_its_page(notice):
+def test_an_embedded_picture_gives_blocks(notice):
     found = pictures.Pictures()
-    assert found.blocks(encoded(notice), (450, 50), 3) == [Block("paragraph", NOTICE, page=3)]
+    assert found.blocks(encoded(notice), (450, 50)) == [Block("paragraph", NOTICE)]
     assert found.finish(TEXT) == TEXT
 
 

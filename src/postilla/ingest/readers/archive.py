@@ -40,7 +40,7 @@ def read_pdf(data: bytes, limits: Limits) -> Reading:
 
 
 def with_members(own: Reading, files: Iterable[Member], limits: Limits) -> Reading:
-    """A member that fails costs only itself."""
+    """Adds each file's reading to `own`. A file that cannot be read only adds a warning."""
     members: dict[str, Reading] = {}
     warnings: list[str] = []
     size = 0
@@ -82,7 +82,7 @@ def extract(data: bytes, path: str, limits: Limits) -> bytes:
 
 
 def _named(files: Iterable[Member], limits: Limits) -> Iterator[Member]:
-    """Under names that are tidy, and told apart by a number where two are the same."""
+    """The files under tidy names. A name that is already taken gets a number."""
     taken = set()
     for count, (written, content) in enumerate(files, start=1):
         limits.check_members(count)
@@ -96,7 +96,7 @@ def _named(files: Iterable[Member], limits: Limits) -> Iterator[Member]:
 
 @dataclass(slots=True)
 class _Count:
-    """Of an archive and all those inside it."""
+    """Running totals for an archive and all the archives inside it."""
 
     members: int = 0
     size: int = 0
@@ -113,7 +113,7 @@ def _members(data: bytes, limits: Limits, count: _Count, unpack: bool) -> Iterat
         if any(entry.flag_bits & 1 for entry in entries):
             raise needs_password()
         named = sorted(((_tidy(_name(entry)), entry) for entry in entries), key=lambda n: n[0])
-        # Its uploads are there as plain files, and who may read them is in the database.
+        # A backup holds restricted uploads as plain files, and their audiences only in index.db.
         if any(posixpath.basename(name) == "index.db" for name, _ in named):
             raise UnclearAudienceError("It is a backup of Postilla. Keep it out of this folder.")
         for name, entry in named:
@@ -137,7 +137,7 @@ def _members(data: bytes, limits: Limits, count: _Count, unpack: bool) -> Iterat
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
-    """macOS and Linux write UTF-8 without saying so."""
+    """The entry's name. macOS and Linux write it in UTF-8 without setting the flag for that."""
     try:
         return (
             entry.filename

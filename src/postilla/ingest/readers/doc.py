@@ -34,7 +34,6 @@ _NUMBER_FORMATS = {
 }  # fmt: skip
 # The record of a PNG or a JPEG: its size, one or two checksums, and the picture.
 _PICTURE = re.compile(rb"[\x1d\x1e\x2a]\xf0(....)(.{17}|.{33})(?=\x89PNG|\xff\xd8\xff)", re.DOTALL)
-_NO_RESULT = 25  # a form field that shows its default
 
 
 @dataclass(frozen=True, slots=True)
@@ -289,7 +288,7 @@ def _form_field(data: bytes, place: int) -> str:
         return ""
     result = number(data, place + 4) >> 2 & 0x1F
     place = counted_text(data, place + 10)[1] + 2  # its name
-    result, place = number(data, place) if result == _NO_RESULT else result, place + 2
+    result, place = number(data, place) if result == word.NO_RESULT else result, place + 2
     for _ in ("format", "help", "status", "entry macro", "exit macro"):
         place = counted_text(data, place)[1] + 2
     entries, count, place = [], number(data, place + 2) if kind == 2 else 0, place + 6

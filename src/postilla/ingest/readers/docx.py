@@ -13,7 +13,7 @@ from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers import drawing, registry
 from postilla.ingest.readers.cleaning import check_box, clean, superscript, symbol
-from postilla.ingest.readers.equations import equation
+from postilla.ingest.readers.drawing import equation
 from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.package import (
     Element,
@@ -24,8 +24,17 @@ from postilla.ingest.readers.package import (
 )
 from postilla.ingest.readers.prose import BULLET, heading_level, is_clause, with_page_header
 from postilla.ingest.readers.tables import MAX_COLUMNS, nested_table_blocks
-from postilla.ingest.readers.word_fields import drawn_by, form_value, mark_links
-from postilla.ingest.readers.word_styles import Numbering, Styles, W, is_on, run_settings, value
+from postilla.ingest.readers.word_display import (
+    Numbering,
+    Styles,
+    W,
+    drawn_by,
+    form_value,
+    is_on,
+    mark_links,
+    run_settings,
+    value,
+)
 from postilla.types import Block, Reading
 
 _UNSEEN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"}
@@ -115,7 +124,7 @@ class _Walker:
         self._styled_level = 0  # of the last heading that had a heading's style
 
     def page_headers(self, body: Element) -> list[Block]:
-        """Those that are printed: a file keeps the others after they are switched off."""
+        """The page headers that are printed. A file also keeps those that were switched off."""
         self._in_header = True
         settings = self._package.xml(self._related.get("settings"))
         parts = [
@@ -329,7 +338,7 @@ def _is_raised(settings: dict[str, str], pieces: list[str], run: Element) -> boo
 
 
 def _children(parent: Element, names: tuple[str, ...]) -> Iterator[Element]:
-    """Looks through the content controls and tracked insertions that may wrap them."""
+    """The children with these names, even inside content controls and tracked insertions."""
     for child in parent:
         name = local_name(child)
         if name in names:

@@ -1,5 +1,6 @@
-"""What Word, Excel and PowerPoint all draw alike: text in shapes, SmartArt, charts and pictures."""
+"""What office formats all draw alike: text in shapes, SmartArt, charts, equations and pictures."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -7,7 +8,6 @@ from typing import TYPE_CHECKING
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cell_formats import displayed
 from postilla.ingest.readers.cleaning import TICKS, clean, superscript, symbol
-from postilla.ingest.readers.equations import equation
 from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.package import Element, local_name, relationship_id
 from postilla.ingest.readers.prose import format_number
@@ -21,6 +21,20 @@ A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _NUMBER_STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 _UNITS_IN_A_POINT = 12_700
 _MAX_POINTS = 100_000  # of one series
+
+_ATOM = re.compile(r"[\w.,%]*|\([^()]*\)")
+# The parts of each structure in an equation, in the order of both markups, and how they join.
+_STRUCTURES = {
+    **dict.fromkeys(("f", "mfrac"), " {0}/{1} "),
+    **dict.fromkeys(("sSup", "msup", "mover"), "{0}^{1} "),
+    **dict.fromkeys(("sSub", "msub", "munder"), "{0}_{1} "),
+    **dict.fromkeys(("sSubSup", "msubsup", "munderover"), "{0}_{1}^{2} "),
+    "sPre": " _{0}^{1} {2}",
+    "limLow": "{0}_{1} ",
+    "limUpp": "{0}^{1} ",
+    "mroot": " root({1}) {0} ",
+}
+_UNSEEN_IN_EQUATIONS = {"del", "moveFrom", "annotation", "annotation-xml", "mphantom"}
 
 
 class LazyPictures:
@@ -182,3 +196,58 @@ def mark_links(root: Element, targets: Mapping[str, str], marks: Marks) -> None:
             if (link := owner.find(path)) is not None:
                 for text in owner.iter("{*}t"):
                     marks.inside(text, targets.get(relationship_id(link)))
+
+
+def equation(element: Element) -> str:
+    """An equation on one line, from Office's markup or from MathML.
+
+    It is set apart by spaces, so that 1 beside the fraction 1/2 never reads as 11/2.
+    """
+    text = re.sub(r" +([),;])|(\() +", r"\1\2", " ".join(_linear(element).split()))
+    return f" {text} "
+
+
+def _linear(element: Element) -> str:
+    name = local_name(element)
+    if name in _UNSEEN_IN_EQUATIONS or _is_struck(element):
+        return ""
+    parts = [_linear(child) for child in element if not local_name(child).endswith("Pr")]
+    if name in _STRUCTURES:
+        return _STRUCTURES[name].format(*map(_grouped, parts), "", "", "")
+    if name in ("d", "mfenced"):
+        inside = _math_setting(element, "sepChr", "|" if name == "d" else ",").join(parts)
+        return (
+            _math_setting(element, "begChr", "(") + inside + _math_setting(element, "endChr", ")")
+        )
+    if name == "nary":
+        lower, upper, body = [*parts, "", "", ""][:3]
+        limits = "".join(sign + _grouped(p) for sign, p in (("_", lower), ("^", upper)) if p)
+        return f" {_math_setting(element, 'chr', '∫')}{limits} {body}"
+    if name == "rad" and len(parts) > 1 and parts[0].strip():
+        return f" root({parts[0]}) {_grouped(parts[1])} "
+    if name in ("rad", "msqrt"):
+        return f"√{_grouped(''.join(parts))} "
+    if name in ("eqArr", "m", "mtable"):
+        return "; ".join(parts)
+    if name in ("func", "mr", "mtr", "oMathPara"):
+        return " ".join(parts)
+    own = element.text or ""
+    return (own if name == "t" else own.strip()) + "".join(parts)
+
+
+def _grouped(text: str) -> str:
+    text = text.strip()
+    return text if _ATOM.fullmatch(text) else f"({text})"
+
+
+def _math_setting(element: Element, name: str, default: str) -> str:
+    found = element.find(f"{{*}}{local_name(element)}Pr/{{*}}{name}")
+    return default if found is None else str(next(iter(found.values()), default))
+
+
+def _is_struck(run: Element) -> bool:
+    return any(
+        local_name(setting) in ("strike", "dstrike", "vanish")
+        and not {"0", "false"} & set(setting.values())
+        for setting in run.iterfind("{*}rPr/*")
+    )

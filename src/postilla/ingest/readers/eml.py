@@ -87,7 +87,7 @@ def _is_picture(part: Any) -> bool:
 
 
 def _page(message: Any, limits: Limits) -> Page:
-    """With the pictures and style sheets that came in the message."""
+    """A Page that holds the pictures and style sheets which came in the message."""
     files: dict[str, bytes] = {}
     for part in filter(_is_picture, message.walk()):
         location = str(part.get("content-location", "")).strip()

@@ -11,8 +11,7 @@ from postilla.errors import UnreadableFileError
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers import html_looks
 from postilla.ingest.readers.cleaning import check_box, superscript, symbol
-from postilla.ingest.readers.drawing import LazyPictures
-from postilla.ingest.readers.equations import equation
+from postilla.ingest.readers.drawing import LazyPictures, equation
 from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.package import Element, check_depth
 from postilla.ingest.readers.prose import format_number
@@ -38,7 +37,7 @@ _BULLETS = ("•", "·", "●", "▪", "◦")
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """What a page is read with."""
+    """What reading a page needs: the limits, and the pictures and style sheets saved with it."""
 
     limits: Limits
     pictures: LazyPictures = field(default_factory=LazyPictures)
@@ -46,7 +45,7 @@ class Page:
     style_sheets: tuple[str, ...] = ()
 
     def picture(self, image: Element) -> list[Block]:
-        """Only one that is in the file is looked at; no address is ever opened."""
+        """The text in a picture that is stored in the file. No address is ever opened."""
         address = image.get("src", "")
         data = self.files.get(address) or self.files.get(address.rpartition("/")[2])
         if inline := _DATA_ADDRESS.match(address):

@@ -120,7 +120,7 @@ def _cascade(root: Element, css: str) -> None:
 
 
 def _screen_rules(rules: list[Any]) -> Iterator[Any]:
-    """Those that hold on a wide screen."""
+    """The CSS rules that apply on a wide screen."""
     import tinycss2
 
     for rule in rules:
@@ -151,7 +151,7 @@ def icon(element: Element) -> str | None:
     tag, classes = element.tag, element.get("class", "").lower().split()
     if tag not in ("img", "svg") and (len(element) or not (classes or element.get("role"))):
         return None
-    if "confluence-information-macro-icon" in classes:  # it marks a note, and says no "no"
+    if "confluence-information-macro-icon" in classes:  # a note's icon, not a tick or a cross
         return None
     words = (element.text or "").strip() if tag != "svg" else ""
     if element.get("role") == "checkbox" and not words:

@@ -1,4 +1,4 @@
-"""OpenDocument text. Tracked deletions are kept apart from the text, and are left there."""
+"""OpenDocument text. The format stores tracked deletions apart, and they are not read."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,7 @@ from typing import Self
 
 from postilla.ingest.limits import Limits
 from postilla.ingest.readers.cleaning import check_box, clean, superscript, symbol
-from postilla.ingest.readers.drawing import LazyPictures, tick
-from postilla.ingest.readers.equations import equation
+from postilla.ingest.readers.drawing import LazyPictures, equation, tick
 from postilla.ingest.readers.links import Marks
 from postilla.ingest.readers.package import Element, Package, attribute, local_name, needs_password
 from postilla.ingest.readers.prose import format_number, is_clause, with_page_header
@@ -70,7 +69,7 @@ class Source:
 
 
 def _page_headers(source: Source) -> list[Block]:
-    """Those of the page styles that are in use."""
+    """The headers of the page styles that are in use."""
     pages = list(source.styles.iter("{*}master-page"))
     used = {attribute(style, "master-page-name") for style in source.content.iter("{*}style")}
     used |= {attribute(page, "name") for page in pages[:1]}
@@ -174,7 +173,7 @@ class Walker:
         return self.named_style(attribute(element, "style-name"), kind)
 
     def named_style(self, name: str, kind: str = "text-properties") -> Style:
-        """With what it inherits."""
+        """A style's properties, with those that it inherits."""
         if (name, kind) not in self._resolved:
             styles = [self._styles[s] for s in self._lineage(name) if s in self._styles]
             self._resolved[name, kind] = {

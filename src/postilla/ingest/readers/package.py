@@ -38,10 +38,6 @@ class Package:
         limits.check_unpacked(sum(entry.file_size for entry in entries))
         self._entries = {entry.filename.replace("\\", "/").lower(): entry for entry in entries}
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._entries)
-
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._entries
 
@@ -120,7 +116,7 @@ def relationship_id(element: Element, name: str = "id") -> str:
 
 
 def attribute(element: Element, name: str, default: str = "") -> str:
-    """In whichever namespace."""
+    """An attribute's value, whatever its namespace."""
     items = () if element is None else element.items()
     return next((value for key, value in items if key.endswith("}" + name)), default)
 

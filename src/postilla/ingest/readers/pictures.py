@@ -53,16 +53,14 @@ class Pictures:
         self._unread = 0
         self._unopened = 0
 
-    def blocks(
-        self, data: bytes, size: tuple[float, float] | None = None, page: int | None = None
-    ) -> list[Block]:
+    def blocks(self, data: bytes, size: tuple[float, float] | None = None) -> list[Block]:
         """What a picture says. `size` is its width and height as shown, in points."""
         if size and ocr.is_icon(*size):
             return []
         key = hashlib.sha256(data).digest()
         if key not in self._blocks:
             self._blocks[key] = self._read(data, size[0] * size[1] if size else None)
-        return [replace(block, page=page) for block in self._blocks[key]]
+        return [replace(block, page=None) for block in self._blocks[key]]
 
     def finish(self, reading: Reading) -> Reading:
         """Warns of the pictures that were not read, or refuses a document that has nothing else."""

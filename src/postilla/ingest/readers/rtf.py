@@ -43,7 +43,6 @@ _STARRED = {"shppict", "shpinst", "nesttableprops", "do", "footnote", "moMath", 
 _HIDING = {"strike", "striked", "v", "deleted", "mvf"}
 _CHARACTER_WORDS = {*_HIDING, "b", "super", "up", "f"}
 _PARAGRAPH_WORDS = {"s", "intbl", "itap", "ilvl", "outlinelevel"}
-_NO_RESULT = 25  # a form field that shows its default
 
 
 @dataclass(slots=True)
@@ -308,8 +307,8 @@ class _Walker:
         runs.append(word.run(word.field_mark("begin") + word.text(code, "instrText")))
         for form in (f for g in inner if g.name == "fldinst" for f in g.groups("formfield")):
             words = next((g for g in form.items if isinstance(g, _Group)), form).words | form.words
-            result = words.get("ffres", _NO_RESULT)
-            result = words.get("ffdefres", 0) if result == _NO_RESULT else result
+            result = words.get("ffres", word.NO_RESULT)
+            result = words.get("ffdefres", 0) if result == word.NO_RESULT else result
             entries = [self._plain(entry, state) for entry in form.groups("ffl")]
             self._add(word.form_field("FORMCHECKBOX" in code, result, entries), state)
         runs.append(word.run(word.field_mark("separate")))

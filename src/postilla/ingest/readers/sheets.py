@@ -24,10 +24,11 @@ class Sheet:
     bold: set[Place] = field(default_factory=set)
     merged: list[tuple[Place, Place]] = field(default_factory=list)  # first and last cell
     links: dict[Place, str] = field(default_factory=dict)
-    # Not those that a filter or a folded group hides, which are one click away.
+    # Rows and columns in a filter or a folded group count as shown: they are one click away.
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    drawn: Callable[[Marks | None], list[Block]] = lambda marks: []  # marks its links if given some
+    # Reads the sheet's text boxes, charts and pictures. Given Marks, it marks their links too.
+    drawn: Callable[[Marks | None], list[Block]] = lambda marks: []
 
 
 def run_text(text: str, font: str | None, struck: bool, raised: bool) -> str:

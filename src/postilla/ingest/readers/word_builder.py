@@ -17,6 +17,7 @@ _NAMESPACES = (
     'xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"'
 )
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NO_RESULT = 25  # stored by a form field that shows its default
 _SAME_EDGE = 30  # twentieths of a point
 _MAX_TABLE_DEPTH = 20
 _UNITS_IN_A_TWIP = 635

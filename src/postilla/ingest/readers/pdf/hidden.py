@@ -1,7 +1,8 @@
 """Finds the letters that a page holds but does not show.
 
-Colours and the order of painting name the suspects. The page is then drawn with and without them,
-and a word is hidden only if that makes no difference. Most pages have no suspect.
+Text is suspect if it has its background's colour, lies under a shape, is tiny or is in a layer. The
+page is then drawn with and without it, and a word is hidden only if that makes no difference. Most
+pages have no suspect text.
 """
 
 import ctypes

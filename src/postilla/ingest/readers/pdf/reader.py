@@ -39,7 +39,7 @@ def read(data: bytes, limits: Limits) -> Reading:
                 raise _protected()
             title, outline, form = _title(pdf), _outline(pdf), pdf.get_formtype()
             if len(pages) != len(pdf):
-                pages = []  # half a reading must not outlive a failure of the other
+                pages = []  # so that pypdf's incomplete pages are not used if PDFium fails
                 pages = positioned_pages(pdf, limits)
     except pypdfium2.PdfiumError as error:
         if not pages:

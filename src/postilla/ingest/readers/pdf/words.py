@@ -202,7 +202,7 @@ def _level_lines(shapes: list[Shape], turn: int, box: Box) -> Iterator[tuple[Sha
 
 
 def _close_gaps(gone: list[Word], words: list[Word]) -> None:
-    """Gives a struck word's room to a neighbour, or the gap would pass for one between columns."""
+    """Widens a neighbour over each struck word, so that the gap is not taken for a column's."""
     for y in {word.y for word in gone}:
         line = sorted((w for w in words if abs(w.y - y) < 0.2 * w.size), key=lambda w: w.left)
         start = None  # of the struck words that open a phrase
