@@ -18,7 +18,8 @@ from postilla.errors import UnreadableFileError, UsageError
 
 FILE_NAME = "postilla.toml"
 _PREFIX = "POSTILLA_"
-SECRET = "oidc_client_secret"  # kept out of messages and backups
+SECRETS = ("oidc_client_secret", "database_url")  # kept out of messages and backups
+SECRET = SECRETS[0]
 _POSTGRESQL = ("postgresql://", "postgres://")
 _SWITCHES = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
     ("false", "off", "no", "0"), False
@@ -283,7 +284,7 @@ def _checked(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
         try:
             checked[name] = _convert(value, _FIELDS[name].type, _FIELDS[name])
         except ValueError as error:
-            shown = repr(value) if _FIELDS[name].repr else "not shown, but wrong,"
+            shown = "not shown, but wrong," if name in SECRETS else repr(value)
             raise UsageError(f"{name} is {shown} in {origin}. Set it to {error}.") from None
     return checked
 
