@@ -34,8 +34,8 @@ def _between(default: float, low: float, high: float) -> Any:
 class Settings:
     """An empty string means "not set".
 
-    `make docs` writes the tables of docs/settings.md from the headings, fields and descriptions
-    below, so links in them are relative to docs/.
+    scripts/write_references.py writes the tables of docs/settings.md from the headings, fields
+    and descriptions below, so links in them are relative to docs/.
     """
 
     home: Path = Path(".postilla")
@@ -220,6 +220,7 @@ class Settings:
 
 
 _FIELDS = {entry.name: entry for entry in fields(Settings) if entry.name not in ("home", "given")}
+RANGES = {name: entry.metadata["range"] for name, entry in _FIELDS.items() if entry.metadata}
 
 
 def usable_cores() -> int:
@@ -311,7 +312,7 @@ def _convert(value: Any, kind: Any, entry: Field[Any]) -> Any:
         if entry.name == "database_url" and value and not value.startswith(_POSTGRESQL):
             raise ValueError("postgresql://USER:PASSWORD@HOST/DATABASE, or leave it out for SQLite")
         return value
-    low, high = entry.metadata["range"]
+    low, high = RANGES[entry.name]
     try:
         number = kind(str(value))
     except ValueError:

@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from postilla.interfaces.cli.main import run
 from tests.conftest import write_files
 
 
@@ -101,3 +102,9 @@ def test_a_file_name_cannot_steer_the_terminal(cli, policies):
     write_files(policies, {"\x1b[2Jbikes.txt": "Bicycles are lent to staff."})
 
     assert "\x1b" not in cli("ingest", policies).out + cli("search", "bicycles").out
+
+
+@pytest.mark.parametrize("option", [["--tenant", "acme"], ["--tenant", ""], ["--json"]])
+def test_an_option_before_a_subcommand_is_not_silently_dropped(option, capsys):
+    assert run(["inbox", *option, "dismiss", "a1"]) == 2
+    assert "Put the options after `dismiss`" in capsys.readouterr().err

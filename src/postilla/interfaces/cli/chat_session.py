@@ -9,7 +9,7 @@ from postilla.errors import NotFoundError, PostillaError, UsageError
 from postilla.interfaces.cli.common import say, warn
 from postilla.interfaces.cli.display import show_answer, show_quotes, show_stored
 from postilla.interfaces.cli.log import explanation
-from postilla.interfaces.cli.memory_io import record_line
+from postilla.interfaces.cli.memory import record_line
 from postilla.memory.owned import OwnedMemory
 from postilla.memory.policy import describe
 from postilla.memory.values import checked_name, new_id

@@ -1,19 +1,25 @@
 """Answers and hits as a terminal shows them."""
 
-from collections.abc import Iterable, Mapping
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from postilla.answer.wording import remarks
 from postilla.interfaces.cli.common import say, warn
-from postilla.interfaces.cli.styling import styled
 from postilla.settings import Settings
-from postilla.text.markers import one_line
+from postilla.text.markers import one_line, printable
 from postilla.types import CONTEXT_KEPT, Answer, Citation, Explanation, Hits, Link, Quoted, Verdict
 
 _WORDS = {
     "en": {"sources": "Sources", "page": "page", "since": "in force since", "used": "Memory used"},
     "it": {"sources": "Fonti", "page": "pagina", "since": "in vigore dal", "used": "Memoria usata"},
 }
+_HEADING = "### "
+_MARKER = re.compile(r"(?<!\\)\[doc-\d")
+_BOLD = "\x1b[1m{}\x1b[22m"
+_RED, _YELLOW, _MAGENTA = (f"\x1b[{code}m{{}}\x1b[39m" for code in (31, 33, 35))
 
 
 def show_answer(pieces: Iterable[str | Answer]) -> Answer:
@@ -26,10 +32,7 @@ def show_answer(pieces: Iterable[str | Answer]) -> Answer:
             held += piece  # only the Answer says how it should look
         else:
             say(piece, end="")
-    print(styled(held, answer), flush=True)
-    show_sources(answer)
-    for remark in remarks(answer):
-        say(one_line(remark))
+    _show_text(held, answer)
     for fact in answer.memories:
         say(f"{_words(answer)['used']}: {fact.content}")
     for notice in answer.notices:
@@ -37,7 +40,14 @@ def show_answer(pieces: Iterable[str | Answer]) -> Answer:
     return answer
 
 
-def show_sources(answer: Answer) -> None:
+def _show_text(text: str, answer: Answer) -> None:
+    print(_styled(text, answer), flush=True)
+    _show_sources(answer)
+    for remark in remarks(answer):
+        say(one_line(remark))
+
+
+def _show_sources(answer: Answer) -> None:
     if not answer.citations:
         return
     say(f"\n{_words(answer)['sources']}")
@@ -55,10 +65,7 @@ def show_sources(answer: Answer) -> None:
 def show_stored(answer: Answer) -> None:
     """An earlier turn: its question, its answer and its sources."""
     say(f"> {answer.question}")
-    print(styled(answer.answer, answer), flush=True)
-    show_sources(answer)
-    for remark in remarks(answer):
-        say(one_line(remark))
+    _show_text(answer.answer, answer)
 
 
 def show_quotes(answer: Answer) -> None:
@@ -156,3 +163,52 @@ def _link_lines(links: Iterable[Link], indent: int) -> list[str]:
         for link in links
     )
     return [" " * indent + line for line in dict.fromkeys(lines)]
+
+
+def _styled(text: str, answer: Answer) -> str:
+    """The answer's text, or its last lines, safe to print and with a terminal's bold and colour."""
+    is_plain = not sys.stdout.isatty() or bool(os.environ.get("NO_COLOR"))
+    shown = []
+    for heading, lines in _sections(printable(text), answer):
+        if heading is not None:
+            shown.append(heading if is_plain else _BOLD.format(heading))
+        shown += lines if is_plain else _painted(lines, answer, is_headed=heading is not None)
+    return "\n".join(shown)
+
+
+def _sections(text: str, answer: Answer) -> Iterator[tuple[str | None, list[str]]]:
+    quoted = {line for citation in answer.citations for line in citation.quote.split("\n")}
+    heading: str | None = None
+    lines: list[str] = []
+    for line in text.split("\n"):
+        # A document's own line may begin like a heading.
+        if line.startswith(_HEADING) and line not in quoted and not _MARKER.search(line):
+            yield heading, lines
+            heading, lines = line.removeprefix(_HEADING), []
+        else:
+            lines.append(line)
+    yield heading, lines
+
+
+def _painted(lines: list[str], answer: Answer, is_headed: bool) -> list[str]:
+    """Postilla's own remark opens the answer, or stands under a heading where nothing is cited."""
+    colour = _colour(answer)
+    first = next((number for number, line in enumerate(lines) if line), 0)
+    painted = [_emphasised(line, answer) for line in lines]
+    cited = lines if is_headed else lines[first : first + 1]
+    if colour and any(lines) and not any(map(_MARKER.search, cited)):
+        painted[first] = colour.format(lines[first])
+    return painted
+
+
+def _colour(answer: Answer) -> str | None:
+    if answer.conflict:
+        return _MAGENTA
+    return {"unsure": _YELLOW, "refused": _RED}.get(answer.outcome)
+
+
+def _emphasised(line: str, answer: Answer) -> str:
+    if not answer.key_words:
+        return line
+    choices = "|".join(map(re.escape, sorted(answer.key_words, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)(?<!doc-)({choices})(?!\w)", _BOLD.format(r"\1"), line)

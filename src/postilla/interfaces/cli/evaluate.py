@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from postilla.errors import PostillaError, UsageError
-from postilla.interfaces.cli import common
-from postilla.interfaces.cli.common import Groups, Home, Json, Llm, Tenant, User
+from postilla.interfaces.cli.options import CommonOptions, Llm, RankingOptions
+from postilla.settings import RANGES
 
 _DRAFT_FILE = Path("questions.csv")
+_SWEEP_WORDS, _SWEEP_DEPTHS = "200,325,450", "0,10,25"
 
 
 def evaluate(
@@ -28,7 +29,7 @@ def evaluate(
         bool | None, typer.Option(help="Score answers too. Default: on, except for BEIR.")
     ] = None,
     draft: Annotated[
-        bool, typer.Option("--draft", help="Write a starter CSV. Default name: questions.csv")
+        bool, typer.Option("--draft", help=f"Write a starter CSV. Default name: {_DRAFT_FILE}")
     ] = False,
     calibrate: Annotated[
         bool, typer.Option("--calibrate", help="Fit the refusal and sure thresholds.")
@@ -40,36 +41,33 @@ def evaluate(
     sweep: Annotated[
         bool, typer.Option("--sweep", help="Try chunk sizes and re-ranking depths on a copy.")
     ] = False,
-    sweep_words: Annotated[str | None, typer.Option(help="Default: 200,325,450.")] = None,
-    sweep_depths: Annotated[str | None, typer.Option(help="Default: 0,10,25; 0 is off.")] = None,
+    sweep_words: Annotated[str | None, typer.Option(help=f"Default: {_SWEEP_WORDS}.")] = None,
+    sweep_depths: Annotated[
+        str | None, typer.Option(help=f"Default: {_SWEEP_DEPTHS}; 0 is off.")
+    ] = None,
     html: Annotated[Path | None, typer.Option(help="Write a self-contained report.")] = None,
     memory: Annotated[
         bool, typer.Option("--memory", help="Run the built-in checks of long-term memory.")
     ] = False,
     llm: Llm = None,
-    rerank: Annotated[bool | None, typer.Option(help="Re-rank. Default: on.")] = None,
-    rerank_depth: Annotated[int | None, typer.Option(help="Passages to re-rank.")] = None,
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
+    *,
+    ranking: RankingOptions,
+    options: CommonOptions,
 ) -> None:
     """Measure answers and search on your own labelled questions."""
-    from postilla.eval import sweep as sweeping
     from postilla.interfaces.cli import evaluate_jobs as jobs
 
-    asker, saved = common.asker_of(user, tenant, groups), compare or []
+    asker, saved = options.asker, compare or []
     sweep = sweep or sweep_words is not None or sweep_depths is not None
     scoring = fail_under or baseline or calibrate or save or sweep or html
     if draft + memory + (len(saved) > 1) + bool(scoring or len(saved) == 1) > 1:
         raise UsageError("--draft, --memory and a comparison of two saved runs each go alone.")
     if draft:
-        return jobs.draft(home, asker, questions or _DRAFT_FILE, as_json)
+        return jobs.draft(questions or _DRAFT_FILE, asker, options)
     if memory and not questions:
-        return jobs.memory(home, llm, as_json)
+        return jobs.memory(llm, options)
     if len(saved) == 2 and not questions:
-        return jobs.compare_saved(saved[0], saved[1], as_json)
+        return jobs.compare_saved(saved[0], saved[1], options)
     if memory or len(saved) > 1:
         raise UsageError("--memory and two saved runs take no questions. Give one or the other.")
     if questions is None:
@@ -77,8 +75,10 @@ def evaluate(
     if calibrate and (llm or answers is False):
         raise UsageError("--calibrate fits the quoted answers. Leave out --llm and --no-answers.")
     _check_outputs(save, html)
-    sizes = _numbers(sweep_words, "--sweep-words", 200, 500) or sweeping.SIZES
-    depths = _numbers(sweep_depths, "--sweep-depths", 0, 1000) or sweeping.DEPTHS
+    words = _SWEEP_WORDS if sweep_words is None else sweep_words
+    sizes = _numbers(words, "--sweep-words", *RANGES["chunk_words"])
+    depths = _SWEEP_DEPTHS if sweep_depths is None else sweep_depths
+    tried = sizes, _numbers(depths, "--sweep-depths", 0, RANGES["rerank_depth"][1])
     plan = jobs.Plan(
         questions=questions,
         ks=_numbers(k, "-k", 1, 1000),
@@ -86,18 +86,15 @@ def evaluate(
         baseline=baseline,
         answers=True if calibrate else answers,
         calibrate=calibrate,
-        sweep=(sizes, depths) if sweep else None,
+        sweep=tried if sweep else None,
         compare=saved[0] if saved else None,
         save=save,
         html=html,
     )
-    settings = {"llm": "" if calibrate else llm, "rerank": rerank, "rerank_depth": rerank_depth}
-    return jobs.score(home, settings, asker, plan, as_json)
+    return jobs.score(plan, {"llm": "" if calibrate else llm, **vars(ranking)}, asker, options)
 
 
-def _numbers(text: str | None, option: str, low: int, high: int) -> tuple[int, ...]:
-    if text is None:
-        return ()
+def _numbers(text: str, option: str, low: int, high: int) -> tuple[int, ...]:
     parts = text.replace(",", " ").split()
     if not parts or not all(p.isdecimal() and len(p) < 9 and low <= int(p) <= high for p in parts):
         raise UsageError(f"{option} is {text!r}. Give numbers from {low} to {high}, with commas.")

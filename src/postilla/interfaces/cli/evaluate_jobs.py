@@ -2,10 +2,8 @@
 
 import gc
 import json
-import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -21,13 +19,12 @@ from postilla.eval.html_report import html_report
 from postilla.eval.question_sets import load_questions
 from postilla.eval.questions import Question
 from postilla.eval.run import Run, evaluate
-from postilla.eval.searches import Steps, unseen
+from postilla.eval.searches import unseen
 from postilla.eval.sweep import sweep
-from postilla.interfaces.cli.common import asker_of, emit, open_app, say, warn
+from postilla.interfaces.cli.common import progress, warn
+from postilla.interfaces.cli.options import DEFAULT_TENANT, JsonOptions, asker_of
 from postilla.settings import Settings
 from postilla.types import Asker
-
-_PROGRESS_SECONDS = 15  # between lines, where stderr is not a terminal
 
 
 @dataclass(frozen=True)
@@ -44,23 +41,21 @@ class Plan:
     html: Path | None
 
 
-def score(
-    home: Path | None, settings: Mapping[str, Any], asker: Asker, plan: Plan, as_json: bool
-) -> None:
+def score(plan: Plan, settings: Mapping[str, Any], asker: Asker, options: JsonOptions) -> None:
     bars = [parse_bar(text, plan.ks) for text in plan.bars]
     ks = sorted({*plan.ks, *(bar.k for bar in bars if bar.k)})
     questions, is_beir = load_questions(plan.questions), beir.is_beir(plan.questions)
     earlier = comparison.load_run(plan.compare) if plan.compare else None
     if plan.calibrate:
         calibration.check_enough(questions)
-    with _progress("Checking the labels") as steps, ExitStack() as stack:
-        app = stack.enter_context(open_app(home, **settings, **homes.UNRECORDED))
+    with progress("Checking the labels") as steps, ExitStack() as stack:
+        app = stack.enter_context(options.open(**settings, **homes.UNRECORDED))
         if is_beir and not homes.holds_corpus(app, asker, plan.questions):
             indexing = partial(steps, "indexing")
             app = stack.enter_context(
                 homes.corpus_home(plan.questions, app.settings, warn, indexing)
             )
-            asker = asker_of(asker.user, "default", None)
+            asker = asker_of(asker.user, DEFAULT_TENANT, None)
         run = evaluate(
             app,
             asker,
@@ -89,8 +84,8 @@ def score(
         result["sweep"] = [asdict(trial) for trial in trials]
         further += text_report.sweep_lines(trials, run)
     short = result["shortfalls"] = shortfalls(run, bars)
-    _show(result, [*text_report.run_lines(run), *further], as_json)
-    if as_json and run.labels.bad_labels:
+    options.show(result, [*text_report.run_lines(run), *further])
+    if options.as_json and run.labels.bad_labels:
         warn(f"Labels not counted: {len(run.labels.bad_labels)}. See bad_labels in the output.")
     if plan.html:
         plan.html.write_text(html_report(run, further), encoding="utf-8")
@@ -100,8 +95,8 @@ def score(
         raise typer.Exit(1)
 
 
-def draft(home: Path | None, asker: Asker, path: Path, as_json: bool) -> None:
-    with open_app(home, **homes.UNRECORDED) as app:
+def draft(path: Path, asker: Asker, options: JsonOptions) -> None:
+    with options.open(**homes.UNRECORDED) as app:
         passages = write_draft(app, asker, path)
     lines = [
         f"Wrote {passages} passages to {path}. Open it in a spreadsheet:",
@@ -110,21 +105,21 @@ def draft(home: Path | None, asker: Asker, path: Path, as_json: bool) -> None:
         "  3. Save it as CSV. Rows with no question are skipped.",
         f"Then run: postilla eval {path}",
     ]
-    _show({"file": str(path), "passages": passages}, lines, as_json)
+    options.show({"file": str(path), "passages": passages}, lines)
 
 
-def compare_saved(before: Path, after: Path, as_json: bool) -> None:
+def compare_saved(before: Path, after: Path, options: JsonOptions) -> None:
     compared = comparison.compare(comparison.load_run(before), comparison.load_run(after))
     lines = [f"Before: {before}", f"After: {after}", *text_report.comparison_lines(compared)]
-    _show({"comparison": asdict(compared)}, lines, as_json)
+    options.show({"comparison": asdict(compared)}, lines)
 
 
-def memory(home: Path | None, llm: str | None, as_json: bool) -> None:
+def memory(llm: str | None, options: JsonOptions) -> None:
     from postilla.eval.memory_suite import run_memory_suite
 
-    settings = Settings.load(home, llm=llm)
+    settings = Settings.load(options.home, llm=llm)
     report = run_memory_suite(**{name: getattr(settings, name) for name in settings.given})
-    _show(report.to_dict(), report.lines(), as_json)
+    options.show(report.to_dict(), report.lines())
     if not report.passed:
         raise typer.Exit(1)
 
@@ -134,41 +129,10 @@ def _calibrate(run: Run, settings: Settings, asker: Asker) -> calibration.Calibr
         gc.collect()  # a closed app's models are held by a reference cycle
         thresholds = {"refusal_threshold": 0, "sure_threshold": sure}
         with (
-            _progress("Calibrating") as steps,
+            progress("Calibrating") as steps,
             homes.open_like(settings.home, settings, unseen, **thresholds) as app,
         ):
             return run_answers(app, asker, questions, steps, "calibrating")
 
     questions = run.labels.questions
     return calibration.calibrate(questions, run.answers, settings.sure_threshold, ask_again)
-
-
-def _show(value: Any, lines: Iterable[str], as_json: bool) -> None:
-    if as_json:
-        emit(value)
-    else:
-        say("\n".join(lines))
-
-
-@contextmanager
-def _progress(first: str) -> Iterator[Steps]:
-    """A bar on a terminal; elsewhere, a line now and then."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(first, total=None)
-            yield lambda name, done, total: bar.update(
-                task, description=name.capitalize(), completed=done, total=total
-            )
-        return
-    due = time.monotonic() + _PROGRESS_SECONDS
-
-    def line(name: str, done: float, total: int) -> None:
-        nonlocal due
-        if time.monotonic() > due:
-            warn(f"{name.capitalize()}: {int(done)} of {total}")
-            due = time.monotonic() + _PROGRESS_SECONDS
-
-    yield line

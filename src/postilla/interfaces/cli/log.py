@@ -6,17 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from postilla.errors import UsageError
-from postilla.interfaces.cli.common import (
-    Groups,
-    Home,
-    Json,
-    Tenant,
-    User,
-    asker_of,
-    emit,
-    open_app,
-    say,
-)
+from postilla.interfaces.cli.common import emit, say
+from postilla.interfaces.cli.options import CommonOptions, JsonOptions, Until
 
 if TYPE_CHECKING:
     from postilla.memory.log import Log, Record
@@ -31,7 +22,7 @@ def log(
         typer.Option(help="Only question, recall, search, tool, model, memory, answer or error."),
     ] = None,
     since: Annotated[str | None, typer.Option(help="From this day, as YYYY-MM-DD.")] = None,
-    until: Annotated[str | None, typer.Option(help="Up to this day.")] = None,
+    until: Until = None,
     text: Annotated[str | None, typer.Option(help="Only inputs that hold this text.")] = None,
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=1, help="The latest N. Default: 50.")
@@ -49,21 +40,18 @@ def log(
     voted_up: Annotated[
         bool, typer.Option("--voted-up", help="Write the voted-up answers as an evaluation set.")
     ] = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
+    *,
+    options: CommonOptions,
 ) -> None:
     """Show what was done for you, and why an answer was given."""
     filtered = any(value is not None for value in (conversation, action, since, until, text, limit))
     if sum((filtered, why is not None, gaps, voted_up)) > 1:
         raise UsageError("Filters, --why, --gaps and --voted-up do not combine. Give one of them.")
-    asker = asker_of(user, tenant, group)
-    with open_app(home) as service:
+    asker = options.asker
+    with options.open() as service:
         records = service.log(asker)
         if gaps:
-            _show_gaps(records, as_json)
+            _show_gaps(records, options)
             return
         if voted_up:
             for line in records.voted_up():
@@ -83,7 +71,7 @@ def log(
         if export:
             for record in found:
                 emit(record.to_dict())
-        elif as_json:
+        elif options.as_json:
             emit({"records": [record.to_dict() for record in found]})
         elif why is not None:
             notes = service.memory(asker).contents(id for step in found for id in step.memories)
@@ -127,9 +115,9 @@ def _line(record: "Record") -> str:
     return f"{when}Z  {record.answer or '':12}  {_action(record):19}  {told}"
 
 
-def _show_gaps(records: "Log", as_json: bool) -> None:
+def _show_gaps(records: "Log", options: JsonOptions) -> None:
     gaps = records.gaps()
-    if as_json:
+    if options.as_json:
         emit({"gaps": [gap.to_dict() for gap in gaps]})
         return
     for gap in gaps:

@@ -10,6 +10,7 @@ import typer
 
 from postilla.errors import PostillaError, UsageError
 from postilla.interfaces.cli.common import say, warn
+from postilla.interfaces.cli.options import LEADING, Commands
 
 # Each command's module and its name there. Only the one that is called gets imported.
 _COMMANDS = {
@@ -17,7 +18,7 @@ _COMMANDS = {
     "ask": "questions:ask",
     "search": "questions:search",
     "verify": "questions:verify",
-    "chat": "chat:chat",
+    "chat": "conversations:chat",
     "teach": "teach:app",
     "eval": "evaluate:evaluate",
     "status": "documents:status",
@@ -32,18 +33,17 @@ _COMMANDS = {
     "report": "review:report",
     "serve": "serve:serve",
     "mcp": "serve:mcp",
-    "token": "tokens:app",
-    "signin": "sign_in:app",
+    "token": "access:tokens",
+    "signin": "access:signin",
     "backup": "backup:backup",
     "restore": "backup:restore",
     "prepare": "prepare:prepare",
     "try-llm": "prepare:try_llm",
 }
-_SHARED_OPTIONS = ("--home", "--user", "--tenant", "--group", "--llm")
 
 
 def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = Commands(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback(invoke_without_command=True)
     def postilla(
@@ -99,9 +99,9 @@ def _command_first(words: list[str]) -> list[str]:
     """Let the options that commands share stand before the command too."""
     count = 0
     while count < len(words):
-        if words[count] in _SHARED_OPTIONS:
+        if words[count] in LEADING:
             count += 2
-        elif words[count] == "--json" or words[count].partition("=")[0] in _SHARED_OPTIONS:
+        elif words[count] == "--json" or words[count].partition("=")[0] in LEADING:
             count += 1
         else:
             break

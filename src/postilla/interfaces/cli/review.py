@@ -4,24 +4,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from postilla.errors import UsageError
-from postilla.interfaces.cli.common import (
-    Groups,
-    Home,
-    Json,
-    Tenant,
-    User,
-    asker_of,
-    emit,
-    open_app,
-    say,
-)
+from postilla.interfaces.cli.common import emit, say
 from postilla.interfaces.cli.display import show_answer
+from postilla.interfaces.cli.options import Commands, CommonOptions, JsonOptions, Until
 from postilla.text.markers import one_line
 from postilla.types import Quoted
 
@@ -32,18 +22,16 @@ if TYPE_CHECKING:
     from postilla.service.report import Cited, Report
     from postilla.service.teaching import TaughtAnswer
 
-inbox = typer.Typer(help="Review refused, unsure and down-voted questions, and mend them.")
+inbox = Commands(help="Review refused, unsure and down-voted questions, and mend them.")
 
 Id = Annotated[str, typer.Argument(help="An id from `postilla inbox`.")]
 _BAR, _LISTED = 30, 20
 
 
 @contextmanager
-def _admin(
-    home: Path | None, user: str | None, tenant: str, groups: list[str] | None
-) -> Iterator["Administration"]:
-    with open_app(home) as service:
-        yield service.administration(asker_of(user, tenant, groups))
+def _admin(options: CommonOptions) -> Iterator["Administration"]:
+    with options.open() as service:
+        yield service.administration(options.asker)
 
 
 @inbox.callback(invoke_without_command=True)
@@ -52,42 +40,30 @@ def list_items(
     state: Annotated[
         Literal["open", "not_covered", "dismissed"], typer.Option(help="Which items to list.")
     ] = "open",
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
+    *,
+    options: CommonOptions,
 ) -> None:
+    """List the items."""
     if context.invoked_subcommand:
-        if any((state != "open", user, tenant != "default", group, home, as_json)):
+        if state != "open" or options.any_given():
             raise UsageError(f"Put the options after `{context.invoked_subcommand}`.")
         return
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         listing = admin.inbox.list(state)
-    if as_json:
-        emit(listing.to_dict())
-    else:
-        say("\n".join(_listing_lines(listing, state)))
+    options.show(listing.to_dict(), _listing_lines(listing, state))
 
 
 @inbox.command()
-def show(
-    id: Id,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
-) -> None:
+def show(id: Id, options: CommonOptions) -> None:
     """Show what was answered, the comments, and the likeliest passages."""
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         if taught := next((one for one in admin.teaching.answers() if one.id == id), None):
             shown, question, lines = asdict(taught), taught.question, _changed_lines(taught)
         else:
             item = admin.inbox.item(id)
             shown, question, lines = asdict(item), item.wording, _item_lines(item)
         passages = admin.inbox.passages(question)
-    if as_json:
+    if options.as_json:
         emit({"item": shown, "passages": [asdict(one) for one in passages]})
         return
     say("\n".join(lines))
@@ -103,16 +79,13 @@ def teach(
     source: Annotated[str | None, typer.Option(help="The file that has the quote.")] = None,
     quote: Annotated[str | None, typer.Option(help="The words that answer.")] = None,
     question: Annotated[str | None, typer.Option(help="A better wording to teach.")] = None,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
+    *,
+    options: CommonOptions,
 ) -> None:
     """Give an item its answer. One that has changed gets its successor by default."""
     if (passage and (quote or source)) or bool(quote) != bool(source):
         raise UsageError("Give --passage, or else both --source and --quote.")
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         review, document, start = admin.inbox, None, None
         if not quote:
             chosen = review.choice(id, passage)
@@ -120,7 +93,7 @@ def teach(
         mended = review.teach(
             id, quote, source=source, document=document, start=start, question=question
         )
-    if as_json:
+    if options.as_json:
         emit(asdict(mended))
         return
     taught = mended.taught
@@ -134,63 +107,35 @@ def teach(
 
 
 @inbox.command("not-covered")
-def not_covered(
-    id: Id,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
-) -> None:
+def not_covered(id: Id, options: CommonOptions) -> None:
     """Say that the documents do not answer an item. Its wordings are then refused."""
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         admin.inbox.not_covered(id)
-    _settled(id, "not_covered", as_json)
+    _settled(id, "not_covered", options)
 
 
 @inbox.command()
-def dismiss(
-    id: Id,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
-) -> None:
+def dismiss(id: Id, options: CommonOptions) -> None:
     """Take an item off the list, until someone asks it again."""
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         admin.inbox.dismiss(id)
-    _settled(id, "dismissed", as_json)
+    _settled(id, "dismissed", options)
 
 
 @inbox.command()
-def reopen(
-    id: Id,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
-) -> None:
+def reopen(id: Id, options: CommonOptions) -> None:
     """Put an item back on the list."""
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         admin.inbox.reopen(id)
-    _settled(id, "open", as_json)
+    _settled(id, "open", options)
 
 
 @inbox.command("try")
-def try_question(
-    question: str,
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
-) -> None:
+def try_question(question: str, options: CommonOptions) -> None:
     """Ask without adding to the log, the inbox or the report."""
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         answer = admin.inbox.trial(question)
-    if as_json:
+    if options.as_json:
         emit(answer.to_dict())
     else:
         show_answer([Quoted(answer.answer), answer])
@@ -200,7 +145,7 @@ def report(
     since: Annotated[
         str | None, typer.Option(help="From this day, as YYYY-MM-DD. Default: the last 30 days.")
     ] = None,
-    until: Annotated[str | None, typer.Option(help="Up to this day.")] = None,
+    until: Until = None,
     by: Annotated[
         Literal["day", "week", "month"] | None, typer.Option(help="The length of a period.")
     ] = None,
@@ -208,32 +153,27 @@ def report(
     language: Annotated[
         Literal["en", "it"], typer.Option(help="Of the CSV's headings. Italian has semicolons.")
     ] = "en",
-    user: User = None,
-    tenant: Tenant = "default",
-    group: Groups = None,
-    home: Home = None,
-    as_json: Json = False,
+    *,
+    options: CommonOptions,
 ) -> None:
     """Count the questions by outcome, with votes, subjects, gaps and the documents cited."""
-    if csv and as_json:
+    if csv and options.as_json:
         raise UsageError("--csv and --json do not combine. Give one of them.")
-    with _admin(home, user, tenant, group) as admin:
+    with _admin(options) as admin:
         found = admin.report(since, until, by)
     if csv:
         sys.stdout.buffer.write(found.to_csv(language))
-    elif as_json:
+    elif options.as_json:
         emit(found.to_dict())
     else:
         say("\n".join(_report_lines(found)))
 
 
-def _settled(id: str, state: str, as_json: bool) -> None:
-    if as_json:
-        emit({"id": id, "state": state})
-    elif state == "open":
-        say("It is back in the inbox.")
-    else:
-        say(f"Marked as {state.replace('_', ' ')}. To undo: postilla inbox reopen {id}")
+def _settled(id: str, state: str, options: JsonOptions) -> None:
+    marked = f"Marked as {state.replace('_', ' ')}. To undo: postilla inbox reopen {id}"
+    options.show(
+        {"id": id, "state": state}, "It is back in the inbox." if state == "open" else marked
+    )
 
 
 def _listing_lines(listing: "Listing", state: str) -> Iterator[str]:

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from postilla.interfaces.cli import common
-from postilla.interfaces.cli.common import Groups, Home, Json, Tenant, User, emit, say, warn
-from postilla.interfaces.cli.memory_io import read_rows
+from postilla.interfaces.cli.common import emit, read_rows, warn
+from postilla.interfaces.cli.options import Commands, CommonOptions
 from postilla.text.markers import one_line
 
 if TYPE_CHECKING:
     from postilla.service.teaching import TaughtAnswer, Teaching
     from postilla.store.lessons import Term
 
-app = typer.Typer(
+app = Commands(
     no_args_is_help=True, help="Tie questions to sentences, and staff's words to the documents'."
 )
 
@@ -34,113 +33,74 @@ def answer(
     question: Annotated[str, typer.Argument(help="As staff would ask it.")],
     source: Annotated[str, typer.Option("--source", help="The file that answers it.")],
     quote: Annotated[str, typer.Option("--quote", help="The words that answer it.")],
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
+    options: CommonOptions,
 ) -> None:
     """Answer this question, and others that mean the same, with these sentences."""
-    with _teaching(home, user, tenant, groups) as teaching:
+    with _teaching(options) as teaching:
         taught = teaching.answer(question, quote, source=source)
-    if as_json:
-        emit(taught.to_dict())
-    else:
-        say(_answer_lines(taught))
+    options.show(taught.to_dict(), _answer_lines(taught))
 
 
 @app.command()
 def term(
     word: Annotated[str, typer.Argument(help="What staff say.")],
     meaning: Annotated[str, typer.Argument(help="What the documents call it.")],
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
+    options: CommonOptions,
 ) -> None:
     """Read staff's word in a question as the documents' word."""
-    with _teaching(home, user, tenant, groups) as teaching:
+    with _teaching(options) as teaching:
         taught = teaching.term(word, meaning)
-    if as_json:
-        emit(asdict(taught))
-    else:
-        say(_term_line(taught))
+    options.show(asdict(taught), _term_line(taught))
 
 
 @app.command("list")
-def list_taught(
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
-) -> None:
+def list_taught(options: CommonOptions) -> None:
     """Show what was taught, and which answers have lost their words."""
-    with _teaching(home, user, tenant, groups) as teaching:
+    with _teaching(options) as teaching:
         answers, terms = teaching.answers(), teaching.terms()
         hidden = teaching.count() - len(answers)
-    if as_json:
-        listed = {"answers": [one.to_dict() for one in answers], "terms": list(map(asdict, terms))}
-        emit(listed | {"hidden": hidden})
-    else:
-        lines = [*map(_answer_lines, answers), *map(_term_line, terms)]
-        say("\n".join(lines) or "Nothing is taught. See `postilla teach answer --help`.")
+    listed = {"answers": [one.to_dict() for one in answers], "terms": list(map(asdict, terms))}
+    options.show(
+        listed | {"hidden": hidden},
+        [*map(_answer_lines, answers), *map(_term_line, terms)],
+        "Nothing is taught. See `postilla teach answer --help`.",
+    )
     _mention(hidden)
 
 
 @app.command()
 def forget(
-    id: Annotated[str, typer.Argument(help="From `teach list`.")],
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
+    id: Annotated[str, typer.Argument(help="From `teach list`.")], options: CommonOptions
 ) -> None:
     """Drop a taught answer or term."""
-    with _teaching(home, user, tenant, groups) as teaching:
+    with _teaching(options) as teaching:
         teaching.forget(id)
-    if as_json:
-        emit({"forgotten": id})
-    else:
-        say(f"Forgot {id}.")
+    options.show({"forgotten": id}, f"Forgot {id}.")
 
 
 @app.command()
-def export(
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
-) -> None:
+def export(options: CommonOptions) -> None:
     """Print all that was taught, as JSON Lines for `teach import` and for `eval`."""
-    with _teaching(home, user, tenant, groups) as teaching:
+    with _teaching(options) as teaching:
         lines = teaching.export()
         hidden = teaching.count() - sum("question" in line for line in lines)
-    for value in [lines] if as_json else lines:
+    for value in [lines] if options.as_json else lines:
         emit(value)
     _mention(hidden)
 
 
 @app.command("import")
 def import_taught(
-    file: Annotated[Path, typer.Argument(help="An export, or - for stdin.")],
-    as_json: Json = False,
-    user: User = None,
-    tenant: Tenant = "default",
-    groups: Groups = None,
-    home: Home = None,
+    file: Annotated[Path, typer.Argument(help="An export, or - for stdin.")], options: CommonOptions
 ) -> None:
     """Teach each line of an export."""
     lines = read_rows(file)
-    with _teaching(home, user, tenant, groups) as teaching:
+    with _teaching(options) as teaching:
         done = teaching.restore(lines)
-    if as_json:
-        emit(asdict(done))
-    else:
-        say(f"Answers taught: {done.answers}. Terms: {done.terms}. Left out: {len(done.failed)}.")
+    options.show(
+        asdict(done),
+        f"Answers taught: {done.answers}. Terms: {done.terms}. Left out: {len(done.failed)}.",
+    )
     for reason in done.failed:
         warn(reason)
     if done.failed:
@@ -148,11 +108,9 @@ def import_taught(
 
 
 @contextmanager
-def _teaching(
-    home: Path | None, user: str | None, tenant: str, groups: list[str] | None
-) -> Iterator["Teaching"]:
-    with common.open_app(home) as service:
-        yield service.administration(common.asker_of(user, tenant, groups)).teaching
+def _teaching(options: CommonOptions) -> Iterator["Teaching"]:
+    with options.open() as service:
+        yield service.administration(options.asker).teaching
 
 
 def _answer_lines(taught: "TaughtAnswer") -> str:
