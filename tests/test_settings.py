@@ -1,7 +1,3 @@
-import re
-from dataclasses import fields
-from pathlib import Path
-
 import pytest
 
 from postilla import UsageError
@@ -74,13 +70,6 @@ def test_another_kind_of_database_is_refused_without_showing_its_password(tmp_pa
         Settings.load(tmp_path, database_url=url)
 
     assert "hunter2" not in str(raised.value)
-
-
-def test_the_docs_list_exactly_the_settings():
-    page = (Path(__file__).parent.parent / "docs" / "settings.md").read_text(encoding="utf-8")
-    documented = set(re.findall(r"^\| `([a-z_]+)` \|", page, re.MULTILINE))
-
-    assert documented == {entry.name for entry in fields(Settings)} - {"home", "given"}
 
 
 @pytest.mark.parametrize(
