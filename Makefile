@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 POSTILLA := $(BIN)/postilla
 # The sample has a home of its own, so that it never mixes with your documents.
-SAMPLE := QDRANT_URL= POSTILLA_HOME=.postilla-sample $(POSTILLA)
+SAMPLE := QDRANT_URL= POSTILLA_DATABASE_URL= POSTILLA_HOME=.postilla-sample $(POSTILLA)
 NO_DOCUMENTS := $(POSTILLA) status --json | grep '"documents": 0,' > /dev/null
 
 # Passed through the environment, so that quotes and dollar signs in them stay text.
@@ -65,12 +65,12 @@ endef
 	@echo "[1/2] Installing PyTorch" >&2
 	@$(BIN)/python scripts/install_torch.py
 	@echo "[2/2] Installing Postilla and its libraries" >&2
-	@$(PIP_INSTALL) -e '.[ocr]'
+	@$(PIP_INSTALL) -e '.[ocr,postgres]'
 	@touch $@
 
 .venv/installed-dev: .venv/installed
 	@echo "Installing the test tools" >&2
-	@$(PIP_INSTALL) -e '.[ocr,dev]'
+	@$(PIP_INSTALL) -e '.[ocr,postgres,dev]'
 	@touch $@
 
 node_modules/installed: package-lock.json

@@ -4,7 +4,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-unset POSTILLA_HOME POSTILLA_LLM QDRANT_URL
+unset POSTILLA_HOME POSTILLA_LLM POSTILLA_DATABASE_URL QDRANT_URL
 
 "$checkout/.venv/bin/python" -m build --outdir "$scratch/dist" "$checkout" > "$scratch/log" 2>&1 \
   || { cat "$scratch/log"; exit 1; }

@@ -14,6 +14,7 @@ from postilla import Postilla, priority
 from postilla.interfaces.cli.main import run
 from postilla.models.suite import Models, model_names
 from postilla.settings import Settings
+from tests.postgres_server import INITDB, running_postgres
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -92,6 +93,28 @@ def own_questions(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server_url():
     return SERVER_URL
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (INITDB or os.environ.get("CI")):
+        pytest.skip("PostgreSQL is not installed")
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    """Of an empty database."""
+    return postgres.new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def each_database(request, monkeypatch):
+    """Runs a test twice. The second time, every home that it opens shares one PostgreSQL."""
+    if request.param == "postgres":
+        monkeypatch.setenv("POSTILLA_DATABASE_URL", request.getfixturevalue("database_url"))
+    return request.param
 
 
 @pytest.fixture(scope="session")

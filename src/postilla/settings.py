@@ -19,7 +19,6 @@ from postilla.errors import UnreadableFileError, UsageError
 FILE_NAME = "postilla.toml"
 _PREFIX = "POSTILLA_"
 SECRETS = ("oidc_client_secret", "database_url")  # kept out of messages and backups
-SECRET = SECRETS[0]
 _POSTGRESQL = ("postgresql://", "postgres://")
 _SWITCHES = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
     ("false", "off", "no", "0"), False

@@ -157,7 +157,7 @@ def test_a_sweep_leaves_the_home_alone(cli, app, questions, policies, home):
 
 def test_a_home_apart_never_uses_the_server(app, home, monkeypatch):
     monkeypatch.setenv("QDRANT_URL", "not an address")
-    with homes.copy_of(home) as copy, open_apart(copy, app.settings, print) as apart:
+    with homes.copy_of(app.settings) as copy, open_apart(copy, app.settings, print) as apart:
         assert apart.status()["store"] == "embedded Qdrant"
         assert apart.search("taxi")[0].source == "travel.md"
     assert not copy.exists()

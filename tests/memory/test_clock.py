@@ -7,14 +7,15 @@ import pytest
 from postilla.memory import erasure
 from postilla.memory.log import Event, Log
 from postilla.memory.values import now
-from postilla.store.people_schema import open_people
+from postilla.store.migrations import PEOPLE
+from postilla.store.sqlite import HomeStorage
 from tests.memory.turns import ANN
 
 
 @pytest.fixture
 def left_on_day(home, monkeypatch):
     """Sweeps with the clock that many days ahead, and counts the records that are left."""
-    with closing(open_people(home)) as database:
+    with closing(HomeStorage(home).open(PEOPLE)) as database:
         log = Log(database, ANN, None, None, enabled=True, masked={})
         erasure.sweep(database, 90)
         log.write([Event("question", input="Taxis?")])

@@ -144,7 +144,7 @@ def test_vectors_follow_a_change_of_embedder(people, memory, models):
     memory.search("bike")
     name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     other = Models(replace(models.names, embedder=name), people.settings, print)
-    changed = People(people.settings, lambda: other, lambda: None)
+    changed = People(people.settings, people._storage, lambda: other, lambda: None)
     assert contents(changed.memory(ANN, "hr").search("bicicletta", 1)) == ["I cycle to work"]
     assert {row[0] for row in changed.database().rows("SELECT model FROM memory_vectors")} == {name}
     changed.close()

@@ -2,7 +2,8 @@ import pytest
 
 from postilla.memory.conversations import Conversations
 from postilla.memory.erasure import blank_out
-from postilla.store.people_schema import open_people
+from postilla.store.migrations import PEOPLE
+from postilla.store.sqlite import HomeStorage
 from postilla.types import Document
 from tests.interfaces import answers
 from tests.memory.turns import ANN
@@ -15,7 +16,7 @@ class AllOpen:
 
 @pytest.fixture
 def database(home):
-    yield (opened := open_people(home))
+    yield (opened := HomeStorage(home).open(PEOPLE))
     opened.close()
 
 

@@ -1,4 +1,4 @@
-import sqlite3
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from postilla import Postilla
 from postilla.errors import NotFoundError, UsageError
 from postilla.memory.history import tokens_in, window
+from postilla.service import people as people_module
 from postilla.settings import Settings
-from postilla.store import people_schema
 from postilla.types import Asker, Message
 from tests.llm_server import Status
 from tests.memory.turns import ANN, contents, files_holding, take_turn
@@ -126,14 +126,12 @@ def test_a_failing_language_model_leaves_the_question_as_asked(open_people, llm)
     assert "First?" in people.conversations(ANN).get("c").summary
 
 
-def test_a_locked_log_does_not_lose_the_answer(open_people, home, monkeypatch):
-    monkeypatch.setattr(people_schema, "_BUSY_SECONDS", 0.01)
+def test_a_locked_log_does_not_lose_the_answer(open_people, monkeypatch):
+    monkeypatch.setattr(people_module, "PEOPLE", replace(people_module.PEOPLE, busy_seconds=0.01))
     people = open_people(memory=True, memory_category="hr")
     people.database()
-    holder = sqlite3.connect(home / "people.db", isolation_level=None)
-    holder.execute("BEGIN IMMEDIATE")
-    answer, _ = take_turn(people, "I work in Turin. Any rule?", "c")
-    holder.close()
+    with open_people().database().transaction():
+        answer, _ = take_turn(people, "I work in Turin. Any rule?", "c")
     assert (answer.answer, answer.id, len(answer.notices)) == ("No rule.", None, 3)
 
 

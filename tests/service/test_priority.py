@@ -177,7 +177,7 @@ def test_a_warm_instance_applies_changes_before_any_question(app, more, monkeypa
 
     def is_applied():
         with shard.held():
-            return shard.stamp().change == app._parts.catalogue.last_change()
+            return shard.stamp() == app._parts.catalogue.stamp()
 
     eventually(is_applied)
     app.close()

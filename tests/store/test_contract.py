@@ -1,4 +1,7 @@
-"""One suite for both kinds of Qdrant. The client runs in local mode unless QDRANT_URL is set."""
+"""One suite for both databases and both kinds of Qdrant.
+
+Qdrant's client runs in local mode unless QDRANT_URL is set.
+"""
 
 import datetime as dt
 import uuid
@@ -34,7 +37,7 @@ def use_server(monkeypatch, server_url):
 
 
 @pytest.fixture(params=["embedded", "server"])
-def app(request, home, policies, use_server):
+def app(request, home, policies, use_server, each_database):
     if request.param == "server":
         use_server()
     with Postilla(home) as opened:

@@ -14,6 +14,7 @@ import pytest
 from postilla import Asker, Link, Postilla
 from postilla.service.backups import restore
 from postilla.store.catalogue import Catalogue
+from postilla.store.sqlite import HomeStorage
 from tests.conftest import POLICIES, write_files
 
 ROOT = "/srv/policies"  # where the home's files were
@@ -64,7 +65,7 @@ def test_unread_dates_are_taken_from_the_warnings(old):
     set_field(old, "leave.md", 5, ["Hidden slides", "'effective' was left unset: no such day"])
     set_field(old, "travel.md", 5, ["'expires' was left unset: no such day"])
     set_field(old, "pay.md", 5, ["'date' was left unset: 'expires' was left unset"])
-    with closing(Catalogue(old / "index.db")) as catalogue:
+    with closing(Catalogue(HomeStorage(old))) as catalogue:
         files = catalogue.files(ROOT)
 
     assert {source for source in files if files[source].undated is True} == {

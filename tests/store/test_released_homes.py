@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from postilla import Asker, Postilla, PostillaError
-from postilla.service.tokens import Tokens
 
 ADA = Asker("ada")
 
@@ -25,13 +24,13 @@ def released(request, home):
 def test_it_opens_whole(released, keeps_qdrant):
     if not keeps_qdrant:
         shutil.rmtree(released / "qdrant")
-    with Postilla(released) as app, closing(Tokens(released)) as tokens:
+    with Postilla(released) as app:
         (turn,) = app.conversations(ADA).get("first").turns
 
         assert "60 euros" in turn.as_answer().citations[0].quote
         assert app.log(ADA).explain()[0].input == "Can I expense a taxi?"
         assert app.memory(ADA, "hr").search("where do I work?")[0].content.endswith("in Lyon")
-        assert [grant.asker for grant in tokens.list()] == [ADA]
+        assert [grant.asker for grant in app.tokens.list()] == [ADA]
         assert [file["source"] for file in app.status()["failed"]] == ["bad.pdf"]
         assert app.search("A002", stage="keyword")[0].source == "security.txt"
         assert {hit.source for hit in app.search("taxi", 10)} == {

@@ -13,6 +13,7 @@ from postilla.settings import Settings
 from postilla.store import server
 from postilla.store.points import CHUNK_TERMS, Query
 from postilla.store.records import Manifest, Stamp
+from postilla.store.sqlite import HomeStorage
 
 MANIFEST = Manifest("english", "e5", 4, 450, 0.12, "home", "first")
 JSON = {"Content-Type": "application/json"}
@@ -92,7 +93,9 @@ def qdrant(monkeypatch):
 
 @pytest.fixture
 def shard(qdrant, tmp_path):
-    opened = server.ServerShard(server.connect(qdrant.url), qdrant.url, Settings(tmp_path))
+    opened = server.ServerShard(
+        server.connect(qdrant.url), qdrant.url, Settings(tmp_path), HomeStorage(tmp_path)
+    )
     with closing(opened):
         yield opened
 
@@ -124,7 +127,9 @@ def test_a_short_rate_limit_is_waited_out(qdrant, shard):
 
 def test_an_address_without_a_port_says_which_one_was_tried(qdrant, tmp_path):
     qdrant.failures = [(404, {}, "<html></html>")]
-    shard = server.ServerShard(server.connect(qdrant.url), "https://q.example", Settings(tmp_path))
+    shard = server.ServerShard(
+        server.connect(qdrant.url), "https://q.example", Settings(tmp_path), HomeStorage(tmp_path)
+    )
     with closing(shard), pytest.raises(PostillaError, match="6333 is used: add :443"), shard.held():
         shard.stamp()
 

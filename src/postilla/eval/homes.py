@@ -1,29 +1,28 @@
 """Homes that an evaluation may change, kept apart from the user's own."""
 
 import hashlib
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from postilla.errors import PostillaError
 from postilla.eval import beir
 from postilla.models.loading import cache_folder
 from postilla.service.app import Postilla
+from postilla.service.backups import copy_documents
 from postilla.settings import Settings
-from postilla.store.home import CATALOGUE_FILE, holds
 from postilla.types import Asker, Notify, Progress
 
 # Settings that keep an evaluation's questions out of the log and out of people's memories.
 UNRECORDED: dict[str, Any] = {"log": False, "memory": False, "offload_input": False}
+APART: dict[str, Any] = {"qdrant_url": "", "database_url": ""}
 _HELD_SHARE = 0.99  # a corpus may have a few empty documents, which are never indexed
 
 
 def open_apart(home: Path, like: Settings, notify: Notify, **changes: Any) -> Postilla:
-    """As `open_like`, but always on embedded Qdrant, so that no live collection is changed."""
-    return open_like(home, like, notify, **changes | {"qdrant_url": ""})
+    """As `open_like`, but never on a Qdrant server or a database that may be in service."""
+    return open_like(home, like, notify, **changes | APART)
 
 
 def open_like(home: Path, like: Settings, notify: Notify, **changes: Any) -> Postilla:
@@ -33,21 +32,10 @@ def open_like(home: Path, like: Settings, notify: Notify, **changes: Any) -> Pos
 
 
 @contextmanager
-def copy_of(home: Path) -> Iterator[Path]:
+def copy_of(settings: Settings) -> Iterator[Path]:
     """A temporary home with the same documents and vectors, and nothing about people."""
-    if not holds(home / CATALOGUE_FILE):
-        raise PostillaError(f"{home} holds no documents of its own. Use the home that ingests.")
     with tempfile.TemporaryDirectory(prefix="postilla-") as folder:
-        with (
-            closing(sqlite3.connect(home / CATALOGUE_FILE)) as original,
-            closing(sqlite3.connect(Path(folder) / CATALOGUE_FILE)) as copy,
-        ):
-            try:
-                original.backup(copy)
-            except sqlite3.Error as error:
-                raise PostillaError(
-                    f"Cannot copy the index to {folder}: {error}. Set TMPDIR to a roomier folder."
-                ) from error
+        copy_documents(settings, Path(folder))
         yield Path(folder)
 
 

@@ -10,6 +10,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from postilla.eval.homes import APART
 from postilla.service.app import Postilla
 from postilla.types import Asker
 
@@ -126,7 +127,7 @@ def _run(
 ) -> Iterator[Outcome]:
     def restart(category: str = _CATEGORY) -> Postilla:
         # Never in the collection that real askers search.
-        apart: dict[str, Any] = settings | {"qdrant_url": "", "memory_category": category}
+        apart: dict[str, Any] = settings | APART | {"memory_category": category}
         return Postilla(folder / "home", **apart)
 
     scenarios = [

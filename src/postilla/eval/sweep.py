@@ -43,7 +43,7 @@ def sweep(
         return Trial(size, depth, results is current, figures(results), difference(after, before))
 
     trials = [trial(own_size, own_depth, current)]
-    with copy_of(settings.home) as home:
+    with copy_of(settings) as home:
         # The index's own size comes first, while the copy still has it.
         for size in dict.fromkeys([own_size, *sizes]):
             if size != own_size:

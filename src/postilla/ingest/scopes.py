@@ -13,7 +13,8 @@ from postilla.errors import UsageError
 from postilla.ingest.audience import said
 from postilla.ingest.sources import IsExcluded, rclone
 from postilla.ingest.sources.folder import Folder, inside, matcher
-from postilla.store.records import DEFAULT_TENANT, UPLOADS_FOLDER, Audience, Said
+from postilla.store.home import UPLOADS_FOLDER
+from postilla.store.records import DEFAULT_TENANT, Audience, Said
 from postilla.text.markers import one_line
 
 # Marks a scope that was removed or has moved. It is not listed, but its limits await its return.

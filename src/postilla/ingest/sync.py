@@ -70,7 +70,7 @@ def empty_plan(catalogue: Catalogue, settings: Settings, asks_remotes: bool = Fa
     @cache
     def source_of(root: str) -> Source:
         if catalogue.is_upload(root):
-            return Uploads(Path(root), files(root))
+            return Uploads(catalogue, root, files(root))
         if rclone.is_remote(root):
             tables = syncs.remote_tables(catalogue.database, root)
             return Remote(root, limits_of(settings), files(root), tables, asks_remotes)

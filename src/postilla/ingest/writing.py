@@ -7,7 +7,6 @@ from postilla import priority
 from postilla.ingest.preparation import prepare
 from postilla.models.embedder import Embedder
 from postilla.store.catalogue import Catalogue
-from postilla.store.home import require_room
 from postilla.store.records import Content, Manifest, Prepared
 
 # Enough to keep every core busy, and little enough to show progress and lose little to a kill.
@@ -59,7 +58,7 @@ class Writer:
             vectors.update(zip(keys, found, strict=True))
             self._on_progress(share)
         # Better to stop here than to commit what the index then has no room for.
-        require_room(self._catalogue.database.path.parent, len(self._texts) * _PASSAGE_BYTES)
+        self._catalogue.database.require_room(len(self._texts) * _PASSAGE_BYTES)
         with self._catalogue.database.transaction():
             for documents, record in self._files:
                 record()

@@ -7,7 +7,8 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from postilla.store.database import Database
+from postilla.store.conversations import ConversationRows
+from postilla.store.database import Database, Row
 from postilla.types import Answer, Asker, Document, Notice
 
 # The documents that a text drew on, by id, each with the groups that it had at the time.
@@ -75,24 +76,20 @@ class Clearance:
             for id in ids
         )
 
-    def allows_turn(self, turn: Mapping[str, Any]) -> bool:
+    def allows_turn(self, turn: Row) -> bool:
         answer = json.loads(turn["answer"])
         return self.allows(turn["audiences"], [*answer["citations"], *answer["nearest"]])
 
-    def allows_history(self, database: Database, record: Mapping[str, Any]) -> bool:
+    def allows_history(self, database: Database, record: Row) -> bool:
         """Whether the reader may see every turn before a log record's.
 
         A model that rewrites a follow-up, or calls a tool, may repeat what those turns quoted.
         """
-        turns = database.rows(
-            "SELECT answer, audiences FROM turns JOIN conversations ON conversation = key "
-            "WHERE tenant = ? AND user = ? AND id = ? ORDER BY seq",
-            (record["tenant"], record["user"], record["conversation"]),
-        )
-        for turn in turns:
+        rows = ConversationRows(database, record["tenant"], record["user"])
+        for turn in rows.turns(record["conversation"]):
             if json.loads(turn["answer"])["id"] == record["answer"]:
                 break
-            if not self.allows_turn(dict(turn)):
+            if not self.allows_turn(turn):
                 return False
         return True
 

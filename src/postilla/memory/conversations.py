@@ -2,7 +2,6 @@
 
 import builtins
 import json
-import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import starmap, zip_longest
@@ -15,15 +14,11 @@ from postilla.memory.log import vote_name
 from postilla.memory.records import Memory
 from postilla.memory.secrets import masked
 from postilla.memory.values import clip, now, storable
-from postilla.store.database import Database
+from postilla.store.conversations import ConversationRows
+from postilla.store.database import Database, Row
 from postilla.types import Answer, Asker, Citation, Claim, Fact, Link, Message, Nearby, Notice
 
-_MINE = "tenant = ? AND user = ?"
 _SUMMARY_CHARS = 1600
-_LISTED = f"""SELECT *, (SELECT count(*) FROM turns WHERE conversation = key) AS length,
-    (SELECT max(seq) FROM turns WHERE conversation = key) AS latest,
-    (SELECT question FROM turns WHERE conversation = key ORDER BY seq LIMIT 1) AS title
-    FROM conversations WHERE {_MINE}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,23 +65,16 @@ class Conversations:
         self._database = database
         self._corpus = corpus
         self._asker = asker
-        self._owner = (asker.tenant, asker.user)
+        self._rows = ConversationRows(database, asker.tenant, asker.user)
 
     def list(self) -> builtins.list[Conversation]:
         """The latest first."""
-        order = "updated_at DESC, unanswered IS NULL, latest DESC"
-        rows = self._database.rows(f"{_LISTED} ORDER BY {order}", self._owner)
-        return [_conversation(row) for row in rows]
+        return [_conversation(row) for row in self._rows.all()]
 
     def get(self, id: str) -> Conversation:
-        row = self._find(id)
-        stored = self._database.rows(
-            f"""SELECT *, (SELECT vote FROM log
-                WHERE log.answer = json_extract(turns.answer, '$.id')
-                AND action = 'answer' AND {_MINE}) AS vote
-            FROM turns WHERE conversation = ? ORDER BY seq""",
-            (*self._owner, row["key"]),
-        )
+        if (row := self._rows.find(storable(id))) is None:
+            raise _not_found(id)
+        stored, votes = self._rows.turns(row["id"]), self._rows.votes(row["id"])
         withheld = self._withheld(stored)
         answers = [_answer(turn, withheld) for turn in stored]
         known = self._memories([name for answer in answers for name in answer["memories"]])
@@ -94,29 +82,22 @@ class Conversations:
             used = (known[name] for name in answer["memories"] if name in known)
             answer["memories"] = [asdict(record.fact()) for record in used]
         turns = tuple(
-            Turn(turn["question"], answer, turn["created_at"], vote_name(turn["vote"]))
+            Turn(turn["question"], answer, turn["created_at"], vote_name(votes.get(answer["id"])))
             for turn, answer in zip(stored, answers, strict=True)
         )
         return _conversation(row, self._summary(row, stored, withheld), turns)
 
     def delete(self, id: str) -> None:
         """Erase the conversation with its summary, its long inputs and its log records."""
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM conversations WHERE key = ?", (self._find(id)["key"],))
-            for table in ("log", "offloads"):
-                connection.execute(
-                    f"DELETE FROM {table} WHERE {_MINE} AND conversation = ?", (*self._owner, id)
-                )
+        if not self._rows.delete(storable(id)):
+            raise _not_found(id)
         self._database.scrub()
 
     def thread(self, id: str) -> Thread:
         """Empty for a new id."""
-        sql = f"SELECT * FROM conversations WHERE {_MINE} AND id = ?"
-        rows = self._database.rows(sql, (*self._owner, id))
-        if not rows:
+        if (row := self._rows.find(id)) is None:
             return Thread()
-        row, sql = rows[0], "SELECT * FROM turns WHERE conversation = ? ORDER BY seq"
-        stored = self._database.rows(sql, (row["key"],))
+        stored = self._rows.turns(id)
         withheld = self._withheld(stored)
         numbered = [
             (turn["seq"], message)
@@ -134,8 +115,7 @@ class Conversations:
 
     def begin(self, id: str, question: str) -> None:
         """Keep a question until `append` stores it with its answer, or the next one replaces it."""
-        with self._database.transaction() as connection:
-            self._touch(connection, id, masked(storable(question)))
+        self._rows.begin(id, masked(storable(question)), now())
 
     def append(
         self,
@@ -148,46 +128,18 @@ class Conversations:
         """Memories are stored by id, and the question once, so that forgetting reaches them."""
         stored = answer.to_dict() | {"memories": [fact.id for fact in answer.memories]}
         del stored["question"]
-        with self._database.transaction() as connection:
-            self._touch(connection, id, None)
-            connection.execute(
-                "INSERT INTO turns SELECT NULL, key, ?, ?, ?, ?, ? "
-                f"FROM conversations WHERE {_MINE} AND id = ?",
-                (
-                    masked(storable(question)), json.dumps(stored), json.dumps(tools),
-                    json.dumps(audiences), now(), *self._owner, id,
-                ),
-            )  # fmt: skip
+        texts = json.dumps(stored), json.dumps(tools), json.dumps(audiences)
+        self._rows.append(id, masked(storable(question)), *texts, now())
 
     def keep_summary(self, id: str, earlier: Thread, summary: str, last_turn: int) -> None:
         """It is dropped if another turn, or a `forget`, changed the summary meanwhile."""
-        with self._database.transaction() as connection:
-            connection.execute(
-                "UPDATE conversations SET summary = ?, summarised = ? "
-                f"WHERE {_MINE} AND id = ? AND summarised = ?",
-                (storable(summary), last_turn, *self._owner, id, earlier.summarised),
-            )
+        self._rows.set_summary(id, storable(summary), last_turn, earlier.summarised)
 
-    def _touch(self, connection: sqlite3.Connection, id: str, unanswered: str | None) -> None:
-        connection.execute(
-            """INSERT INTO conversations (tenant, user, id, created_at, updated_at, unanswered)
-            VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, user, id) DO UPDATE
-            SET updated_at = excluded.updated_at, unanswered = excluded.unanswered""",
-            (*self._owner, id, now(), now(), unanswered),
-        )
-
-    def _find(self, id: str) -> sqlite3.Row:
-        rows = self._database.rows(f"{_LISTED} AND id = ?", (*self._owner, storable(id)))
-        if not rows:
-            message = f"You have no conversation {id[:40]!r}. List them to see the ids."
-            raise NotFoundError(Notice(message, "no_conversation"))
-        return rows[0]
-
-    def _withheld(self, turns: Sequence[sqlite3.Row]) -> set[int]:
+    def _withheld(self, turns: Sequence[Row]) -> set[int]:
         clearance = Clearance(self._asker, self._corpus)
-        return {turn["seq"] for turn in turns if not clearance.allows_turn(dict(turn))}
+        return {turn["seq"] for turn in turns if not clearance.allows_turn(turn)}
 
-    def _summary(self, row: sqlite3.Row, turns: Sequence[sqlite3.Row], withheld: set[int]) -> str:
+    def _summary(self, row: Row, turns: Sequence[Row], withheld: set[int]) -> str:
         """The stored one; or, if it covers a withheld answer, one made without that answer."""
         covered = [turn for turn in turns if turn["seq"] <= row["summarised"]]
         if withheld.isdisjoint(turn["seq"] for turn in covered):
@@ -195,7 +147,7 @@ class Conversations:
         messages = [message for turn in covered for message in self._messages(turn, withheld)]
         return plain_summary("", messages, _SUMMARY_CHARS)
 
-    def _messages(self, turn: sqlite3.Row, withheld: set[int]) -> builtins.list[Message]:
+    def _messages(self, turn: Row, withheld: set[int]) -> builtins.list[Message]:
         messages = [Message("user", turn["question"])]
         for call in json.loads(turn["tools"]):
             known = self._memories(call["memories"]).values()
@@ -211,7 +163,12 @@ class Conversations:
         return Vault(self._database, self._asker, "").named(ids)
 
 
-def _answer(turn: sqlite3.Row, withheld: set[int]) -> dict[str, Any]:
+def _not_found(id: str) -> NotFoundError:
+    message = f"You have no conversation {id[:40]!r}. List them to see the ids."
+    return NotFoundError(Notice(message, "no_conversation"))
+
+
+def _answer(turn: Row, withheld: set[int]) -> dict[str, Any]:
     stored: dict[str, Any] = json.loads(turn["answer"])
     if turn["seq"] in withheld:
         names = {name: stored[name] for name in ("conversation", "id")}
@@ -219,7 +176,7 @@ def _answer(turn: sqlite3.Row, withheld: set[int]) -> dict[str, Any]:
     return stored | {"question": turn["question"]}
 
 
-def _audiences(turn: sqlite3.Row) -> Audiences:
+def _audiences(turn: Row) -> Audiences:
     recorded = json.loads(turn["audiences"])
     if isinstance(recorded, dict):
         return recorded
@@ -234,9 +191,7 @@ def _claim(reason_code: Mapping[str, Any] | None = None, **stored: Any) -> Claim
     return Claim(**stored)
 
 
-def _conversation(
-    row: sqlite3.Row, summary: str = "", turns: tuple[Turn, ...] = ()
-) -> Conversation:
+def _conversation(row: Row, summary: str = "", turns: tuple[Turn, ...] = ()) -> Conversation:
     title = clip(" ".join((row["title"] or row["unanswered"] or "").split()), 80)
     times = row["created_at"], row["updated_at"]
     return Conversation(row["id"], title, *times, row["length"], summary, turns, row["unanswered"])

@@ -5,7 +5,6 @@ Every question and comment that leaves this module is masked, and none carries a
 
 import hashlib
 import json
-import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -18,8 +17,8 @@ from postilla.memory.audiences import Clearance, Corpus
 from postilla.memory.log import wording
 from postilla.memory.masking import Masker, without_gaps
 from postilla.memory.values import clip, storable
-from postilla.store.database import Database
-from postilla.store.feedback import LoggedAnswers, Review
+from postilla.store.database import Database, Row
+from postilla.store.log import LoggedAnswers, Review
 from postilla.text.terms import words
 from postilla.types import Asker, Notice
 
@@ -82,11 +81,11 @@ class Item:
     given: Given  # to `question`: the last answer that was voted down, else the last
 
 
-class Group(dict[str, list[sqlite3.Row]]):
+class Group(dict[str, list[Row]]):
     """Log rows by their masked question, the commonest first."""
 
     @property
-    def rows(self) -> list[sqlite3.Row]:
+    def rows(self) -> list[Row]:
         return sorted((row for own in self.values() for row in own), key=lambda row: -row["seq"])
 
     @property
@@ -134,7 +133,7 @@ class Feedback:
                 }
         return list(lines.values())
 
-    def waiting(self) -> list[sqlite3.Row]:
+    def waiting(self) -> list[Row]:
         """The rows of the inbox. To refuse what is known not to be covered is no fault."""
         known = {tuple(words(row["input"])) for row in self.answers.not_covered()}
         return [
@@ -145,12 +144,12 @@ class Feedback:
 
     def settled(self, review: Review) -> list[Group]:
         """Each as it was when it was settled."""
-        by_item: dict[str, list[sqlite3.Row]] = {}
+        by_item: dict[str, list[Row]] = {}
         for row in self.answers.latest(review, LATEST):
             by_item.setdefault(row["review_item"], []).append(row)
         return _largest_first(filter(None, map(self._by_question, by_item.values())))
 
-    def grouped(self, rows: Iterable[sqlite3.Row]) -> list[Group]:
+    def grouped(self, rows: Iterable[Row]) -> list[Group]:
         """Those that the admin may see, by meaning. Those that most people asked come first."""
         from postilla.memory.meaning import group
 
@@ -194,7 +193,7 @@ class Feedback:
             self._given(max(group[question], key=lambda row: (row["vote"] == 0, row["seq"]))),
         )
 
-    def _given(self, row: sqlite3.Row) -> Given:
+    def _given(self, row: Row) -> Given:
         if not row["answered"]:  # its text names the nearest documents, which may be restricted
             return Given("refused", (), None)
         quotes = tuple(
@@ -207,8 +206,8 @@ class Feedback:
             written = self._masked(text.partition(") ")[2] if text[:11] == "(confidence" else text)
         return Given(row["result"], quotes, written)
 
-    def _by_question(self, rows: Iterable[sqlite3.Row]) -> Group:
-        asked: dict[str, list[sqlite3.Row]] = {}
+    def _by_question(self, rows: Iterable[Row]) -> Group:
+        asked: dict[str, list[Row]] = {}
         for row in rows:
             # A question about a restricted document gives away some of what it says.
             is_shown = not row["answered"] or self.clearance.allows(
@@ -218,7 +217,7 @@ class Feedback:
                 asked.setdefault(question, []).append(row)
         return Group(sorted(asked.items(), key=lambda pair: (-_people(pair[1]), -len(pair[1]))))
 
-    def _question(self, row: sqlite3.Row) -> str | None:
+    def _question(self, row: Row) -> str | None:
         question = wording(self._database, row, self.clearance)
         return question and self._masked(question)
 
@@ -249,12 +248,12 @@ class Feedback:
         )
 
 
-def _id_of(row: sqlite3.Row) -> str:
+def _id_of(row: Row) -> str:
     """Not the answer's own id, which its asker knows and may have passed on."""
     return hashlib.sha256(f"{row['seq']} {row['answer']}".encode()).hexdigest()[:10]
 
 
-def _people(rows: Sequence[sqlite3.Row]) -> int:
+def _people(rows: Sequence[Row]) -> int:
     return len({row["user"] for row in rows})
 
 

@@ -2,7 +2,6 @@
 
 import builtins
 import json
-import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -12,8 +11,8 @@ from postilla.errors import NotFoundError, StoreError, UsageError
 from postilla.memory.audiences import WITHHELD, Audiences, Clearance, Corpus
 from postilla.memory.secrets import masked
 from postilla.memory.values import clip, now, read_time, storable
-from postilla.store.database import Database
-from postilla.store.feedback import LoggedAnswers
+from postilla.store.database import Database, Row
+from postilla.store.log import LoggedAnswers, LogRows, typed_questions
 from postilla.text.terms import words
 from postilla.types import Asker, Hits, Notice
 
@@ -24,10 +23,6 @@ if TYPE_CHECKING:
 ACTIONS = ("question", "recall", "search", "tool", "model", "memory", "answer", "error")
 _INPUT_CHARS, _OUTPUT_CHARS = 8000, 1000
 COMMENT_CHARS = 1000
-_COLUMNS = (
-    "tenant, user, conversation, answer, step, time, action, tool, input, output, sources, tokens, "
-    "memories, audiences, answered, outcome"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +92,7 @@ class Log:
         self._corpus = corpus
         self._database = database
         self._asker = asker
-        self._owner = (asker.tenant, asker.user)
+        self._rows = LogRows(database, asker.tenant, asker.user)
         self._models = models
         self._enabled = enabled
 
@@ -106,18 +101,12 @@ class Log:
     ) -> None:
         if not self._enabled:
             return
-        rows = [
-            (
-                *self._owner, conversation, answer, step, event.time, event.action, event.tool,
-                _kept(event.input, _INPUT_CHARS), _kept(event.output, _OUTPUT_CHARS),
-                json.dumps(event.sources), json.dumps(dict(event.tokens)),
-                json.dumps(event.memories), json.dumps(event.audiences), event.answered,
-                event.outcome,
-            )
-            for step, event in enumerate(events, 1)
-        ]  # fmt: skip
-        with self._database.transaction() as connection:
-            connection.executemany(f"INSERT INTO log ({_COLUMNS}) VALUES ({'?, ' * 15}?)", rows)
+        self._rows.add(
+            [
+                {"conversation": conversation, "answer": answer, "step": step} | _columns(event)
+                for step, event in enumerate(events, 1)
+            ]
+        )
 
     def note(self, event: Event) -> None:
         """Record something that is already done, and is not undone by a failure to record it."""
@@ -139,14 +128,14 @@ class Log:
             raise UsageError(f"There is no action {action[:40]!r}. Use {', '.join(ACTIONS)}.")
         if limit is not None and not 0 < limit < 2**31:
             raise UsageError(f"The limit is {limit}. Give a number from 1 up, or leave it out.")
-        conditions = {
-            "conversation = ?": conversation,
-            "action = ?": action,
-            "time >= ?": since and read_time(since, "since"),
-            "time <= ?": until and read_time(until, "until", end_of_day=True),
-            "instr(lower(input), lower(?))": text,
+        filters = {
+            "conversation": conversation,
+            "action": action,
+            "since": since and read_time(since, "since"),
+            "until": until and read_time(until, "until", end_of_day=True),
+            "text": text,
         }
-        return self._select({sql: value for sql, value in conditions.items() if value}, limit)
+        return self._select({name: value for name, value in filters.items() if value}, limit)
 
     def export(self) -> builtins.list[Record]:
         return self.filter(limit=None)
@@ -156,7 +145,7 @@ class Log:
         if answer_id is None:
             latest = self.filter(action="answer", limit=1)
             answer_id = latest[0].answer if latest else None
-        steps = self._select({"answer = ?": answer_id}, None) if answer_id else []
+        steps = self._select({"answer": answer_id}, None) if answer_id else []
         if not steps:
             raise _no_answer()
         return steps
@@ -167,15 +156,7 @@ class Log:
             message = f"A comment has at most {COMMENT_CHARS:,} characters. Shorten it."
             raise UsageError(Notice(message, "too_big"))
         kept = _kept(comment, COMMENT_CHARS) if comment and up is not None else None
-        with self._database.transaction() as connection:
-            cursor = connection.execute(
-                "UPDATE log SET vote = ?, comment = ? "
-                "WHERE answer = ? AND action = 'answer' AND tenant = ? AND user = ?",
-                (up, kept, storable(answer_id), *self._owner),
-            )
-            if cursor.rowcount and up is False:
-                LoggedAnswers(self._database, self._asker.tenant).reconsider(storable(answer_id))
-        if not cursor.rowcount:
+        if not self._rows.vote(storable(answer_id), up, kept):
             raise _no_answer()
 
     def gaps(self) -> builtins.list["Gap"]:
@@ -207,20 +188,14 @@ class Log:
         ]
         return all(any(quote in passage for quote in rejected) for passage in passages)
 
-    def _select(self, conditions: Mapping[str, object], limit: int | None) -> builtins.list[Record]:
-        where = " AND ".join(["tenant = ?", "user = ?", *conditions])
-        values = [storable(str(value)) for value in conditions.values()]
-        rows = self._database.rows(
-            f"SELECT * FROM log WHERE {where} ORDER BY seq DESC LIMIT ?",
-            (*self._owner, *values, limit or -1),
-        )
+    def _select(self, filters: Mapping[str, object], limit: int | None) -> builtins.list[Record]:
+        rows = self._rows.latest({name: storable(str(v)) for name, v in filters.items()}, limit)
         clearance = Clearance(self._asker, self._corpus)
         records = [self._record(row, clearance) for row in reversed(rows)]
         # Searching a withheld wording would tell whether it holds the words.
-        searched = any("input" in condition for condition in conditions)
-        return [record for record in records if not (searched and record.input == WITHHELD)]
+        return [one for one in records if not ("text" in filters and one.input == WITHHELD)]
 
-    def _record(self, row: sqlite3.Row, clearance: Clearance) -> Record:
+    def _record(self, row: Row, clearance: Clearance) -> Record:
         action, given, output = row["action"], row["input"], row["output"]
         sources = json.loads(row["sources"])
         if action == "search":
@@ -229,9 +204,9 @@ class Log:
             output, sources = str(WITHHELD), []
         if action == "answer":
             given = wording(self._database, row, clearance) or str(WITHHELD)
-        elif row["tool"] == "rewrite" and not clearance.allows_history(self._database, dict(row)):
+        elif row["tool"] == "rewrite" and not clearance.allows_history(self._database, row):
             output = str(WITHHELD)
-        elif action == "tool" and not clearance.allows_history(self._database, dict(row)):
+        elif action == "tool" and not clearance.allows_history(self._database, row):
             given = str(WITHHELD)
         return Record(
             **{name: row[name] for name in ("conversation", "answer", "step", "time", "user")},
@@ -248,16 +223,27 @@ class Log:
         )
 
 
-def wording(database: Database, answer: sqlite3.Row, clearance: Clearance) -> str | None:
+def wording(database: Database, answer: Row, clearance: Clearance) -> str | None:
     """An answer record's question. None if a model rewrote it from turns that are withheld."""
-    sql = "SELECT input FROM log WHERE answer = ? AND action = 'question'"
-    typed = [row["input"] for row in database.rows(sql, (answer["answer"],))]
-    shown = answer["input"] in typed or clearance.allows_history(database, dict(answer))
+    typed = typed_questions(database, answer["answer"])
+    shown = answer["input"] in typed or clearance.allows_history(database, answer)
     return str(answer["input"]) if shown else None
 
 
 def vote_name(vote: int | None) -> str | None:
     return None if vote is None else "up" if vote else "down"
+
+
+def _columns(event: Event) -> dict[str, Any]:
+    as_given = ("time", "action", "tool", "answered", "outcome")
+    return {name: getattr(event, name) for name in as_given} | {
+        "input": _kept(event.input, _INPUT_CHARS),
+        "output": _kept(event.output, _OUTPUT_CHARS),
+        "sources": json.dumps(event.sources),
+        "tokens": json.dumps(dict(event.tokens)),
+        "memories": json.dumps(event.memories),
+        "audiences": json.dumps(event.audiences),
+    }
 
 
 def _kept(text: str, chars: int) -> str:

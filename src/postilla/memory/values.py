@@ -1,4 +1,4 @@
-"""Times, ids and names, as people.db keeps them."""
+"""Times, ids and names, as they are stored."""
 
 import datetime as dt
 import os
@@ -42,7 +42,7 @@ def checked_name(name: object, kind: str) -> str:
 
 
 def storable(text: str) -> str:
-    """The text without lone surrogates, which SQLite refuses."""
+    """The text without lone surrogates, which no database stores."""
     return text.encode("utf-8", "replace").decode()
 
 

@@ -12,7 +12,6 @@ from postilla.service.parts import Parts
 from postilla.service.people import People
 from postilla.service.teaching import Teaching
 from postilla.service.upkeep import file_states, remove
-from postilla.store.home import CATALOGUE_FILE, holds
 from postilla.store.records import DEFAULT_TENANT
 from postilla.store.syncs import Sync, syncs
 from postilla.types import Asker, FileReport, IngestReport
@@ -53,7 +52,7 @@ class Administration:
 
     def files(self) -> list[FileReport]:
         """Every file of the tenant, with its state. It opens none of them to the admin."""
-        if not holds(self._parts.settings.home / CATALOGUE_FILE):
+        if not self._parts.has_catalogue():
             return []
         return [file for file in file_states(self._parts) if file.tenant == self._admin.tenant]
 
@@ -77,12 +76,12 @@ class Administration:
         """
         if unknown := fields.keys() - {"effective", "expires", "owner"}:
             raise UsageError(f"{min(unknown)!r} cannot be set. Give effective, expires or owner.")
-        with uploads.uploads_lock(self._parts.settings.home):
+        with self._parts.storage.lock(uploads.LOCK):
             return filing.describe(self._parts, self._admin, root, source, fields, groups)
 
     def sources(self) -> list[dict[str, Any]]:
         """Each folder and remote of the tenant, with its last good sync and its latest error."""
-        if not holds(self._parts.settings.home / CATALOGUE_FILE):
+        if not self._parts.has_catalogue():
             return []
         catalogue, tenant = self._parts.catalogue, self._admin.tenant
         scopes, recorded = Scopes(catalogue.scopes()), syncs(catalogue.database)
@@ -102,7 +101,7 @@ class Administration:
         return found
 
     def is_upload(self, file: FileReport) -> bool:
-        return Path(file.root) == folder_of(self._parts.settings.home, self._admin.tenant)
+        return Path(file.root) == folder_of(self._parts.storage.uploads, self._admin.tenant)
 
     def upload(
         self,
@@ -122,7 +121,7 @@ class Administration:
 
     def remove(self, root: str, source: str) -> IngestReport:
         """An upload is deleted. A folder's file stays where it is, but out of the index."""
-        with uploads.uploads_lock(self._parts.settings.home):
+        with self._parts.storage.lock(uploads.LOCK):
             file = next((f for f in self.files() if (f.root, f.source) == (root, source)), None)
             if file is None:
                 raise NotFoundError("There is no such file. It may have been removed.")
@@ -133,7 +132,7 @@ class Administration:
 
     def removed(self) -> list[Scope]:
         """The folders' files that `remove` keeps out of the index."""
-        has_home = holds(self._parts.settings.home / CATALOGUE_FILE)
+        has_home = self._parts.has_catalogue()
         return filing.removed(self._parts, self._admin.tenant) if has_home else []
 
     def conflicts(self, *, dismissed: bool = False) -> list[conflicts.Conflict]:

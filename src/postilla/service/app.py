@@ -68,6 +68,7 @@ class Postilla:
         self._keeper: IndexKeeper | None = None
         self._people = People(
             self.settings,
+            self._parts.storage,
             self._parts.models,
             lambda: self._parts.chat,
             browsing.Corpus(self._parts),
@@ -96,7 +97,7 @@ class Postilla:
     def tokens(self) -> "Tokens":
         from postilla.service.tokens import Tokens
 
-        return Tokens(self.settings.home)
+        return Tokens(self._parts.storage)
 
     def warm(self) -> None:
         """Load the models and open the index, so that the first question does not wait.
@@ -215,7 +216,8 @@ class Postilla:
         from postilla.service.turn import Turn
 
         request = self._request(question, asker, history, filters)
-        if not (self.settings.memory or self.settings.qdrant_url or self.settings.home.exists()):
+        is_elsewhere = self.settings.qdrant_url or self.settings.database_url
+        if not (self.settings.memory or is_elsewhere or self.settings.home.exists()):
             raise EmptyIndexError  # before the log makes a home out of a mistyped path
         turn = Turn(self._people, request, conversation)
         return priority.as_question(ask(self._parts, turn, explain))

@@ -1,210 +1,263 @@
-"""A home in one ZIP file. The Qdrant index is left out, since index.db rebuilds it."""
+"""A home's data in one ZIP file, back from it, and into PostgreSQL.
+
+A backup is the same from either database. It leaves out the Qdrant index, which is rebuilt.
+"""
 
 import json
 import os
-import shutil
-import sqlite3
 import tomllib
 import zipfile
 import zlib
+from collections.abc import Mapping
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from postilla.errors import PostillaError, StoreError
+from postilla.errors import PostillaError, StoreError, UsageError
 from postilla.ingest import sync
 from postilla.ingest.lineage import sample_old_traces
 from postilla.ingest.scopes import Options, Scopes
-from postilla.ingest.sources.uploads import lost_uploads
-from postilla.service.uploads import uploads_lock
-from postilla.settings import FILE_NAME, SECRET, Settings
+from postilla.ingest.sources.uploads import lost_uploads, settle_drafts
+from postilla.service import ingesting, uploads
+from postilla.service.originals import share_originals
+from postilla.service.parts import shared_storage, storage_of
+from postilla.settings import FILE_NAME, SECRETS, Settings
 from postilla.store.catalogue import Catalogue
-from postilla.store.database import check_length
 from postilla.store.home import (
     ACCESS_FILE,
     CATALOGUE_FILE,
     PEOPLE_FILE,
+    UPLOADS_FOLDER,
     DamagedFileError,
+    check_database,
+    check_settings_file,
     expect_databases,
     holds,
+    set_aside,
 )
-from postilla.store.records import UPLOADS_FOLDER
+from postilla.store.migrations import CATALOGUE
 from postilla.store.relocation import narrow, relocate, take_limits
-from postilla.store.tokens import end_all_sessions
+from postilla.store.sqlite import HomeStorage, fault_of, snapshot
+from postilla.store.tokens import Access
 from postilla.text.decoding import decode
+
+if TYPE_CHECKING:
+    from postilla.store.postgres import PostgresStorage
 
 _LABEL, _FORMAT = "backup.json", 1
 # Tokens first, so that a restore which is cut short never leaves documents without them.
 _DATABASES = (ACCESS_FILE, PEOPLE_FILE, CATALOGUE_FILE)
 _CONTENTS = (FILE_NAME, *_DATABASES, UPLOADS_FOLDER)
+_MOVED = "before-move"
+
+
+class Moved(NamedTuple):
+    database: str
+    rows: dict[str, int]  # by table
+    old_files: Path
+    lost_uploads: list[str]
 
 
 def backup(home: Path, target: Path) -> list[str]:
     """Copy a home that may be in use, and return the names of what was copied."""
-    names = [n for n in _CONTENTS if (holds if n in _DATABASES else Path.exists)(home / n)]
-    if not set(names) & set(_DATABASES):
-        raise PostillaError(f"There is nothing to back up in {home}. Name the home with --home.")
+    settings = Settings.load(home)
+    storage_of(settings)  # which refuses a home that has lost its settings or its database
     if target.exists():
         raise PostillaError(f"{target} exists. Name a new file, such as postilla-backup.zip.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".backup-", dir=target.parent) as drafts:
-        draft = Path(drafts, "draft.zip")
+    with TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
+        drafts, agreed = Path(folder), dict[str, Any]()
+        if settings.database_url:
+            from postilla.store.transfer import export
+
+            with closing(shared_storage(settings)) as shared:
+                export(shared, drafts)
+                agreed = shared.agreed_values()
+        source = drafts if settings.database_url else home
+        if not (databases := [name for name in _DATABASES if holds(source / name)]):
+            raise PostillaError(
+                f"There is nothing to back up in {home}. Name the home with --home."
+            )
+        draft = drafts / "draft.zip"
         draft.touch(0o600)
         archive = zipfile.ZipFile(
             draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         )
-        with archive, uploads_lock(home) if os.access(home, os.W_OK) else nullcontext():
+        is_live = source == home and os.access(home, os.W_OK)
+        with archive, HomeStorage(home).lock(uploads.LOCK) if is_live else nullcontext():
             archive.writestr(_LABEL, json.dumps({"format": _FORMAT, "home": str(home.resolve())}))
-            for name in names:
-                if name in _DATABASES:
-                    archive.write(_snapshot(home / name, Path(drafts, name)), name)
-                    continue
-                if name == FILE_NAME:
-                    archive.writestr(name, _without_secret((home / name).read_bytes()))
-                    continue
-                for path in [home / name, *sorted((home / name).glob("*/*"))]:
-                    archive.write(path, path.relative_to(home))
-            lost = []
-            if CATALOGUE_FILE in names:
-                with closing(Catalogue(Path(drafts, CATALOGUE_FILE), home)) as catalogue:
-                    lost = lost_uploads(catalogue)
+            if (home / FILE_NAME).exists() or agreed:
+                archive.writestr(FILE_NAME, _settings_to_keep(home / FILE_NAME, agreed))
+            for name in databases:
+                copy = snapshot(home / name, drafts / name) if source == home else drafts / name
+                archive.write(copy, name)
+            for path in [
+                *source.glob(UPLOADS_FOLDER),
+                *sorted(source.glob(f"{UPLOADS_FOLDER}/*/*")),
+            ]:
+                archive.write(path, path.relative_to(source))
+            lost = _lost_uploads(HomeStorage(drafts, HomeStorage(source).uploads))
+            saved = {name.partition("/")[0] for name in archive.namelist()}
         draft.replace(target)
-    if lost:  # their text is in index.db, so the backup is still worth having
+    if lost:  # their text is in the catalogue, so the backup is still worth having
         raise PostillaError(
             f"{target} was saved, but these uploads are missing or damaged: "
-            f"{', '.join(map(str, lost))}. Upload them again, or remove them."
+            f"{', '.join(lost)}. Upload them again, or remove them."
         )
-    return names
+    return [name for name in _CONTENTS if name in saved]
 
 
 def restore(source: Path, home: Path) -> list[str]:
-    """Fill a new or empty home, and return the names of what was restored."""
+    """Fill a new or empty home, or its empty database. Returns the names of what was restored."""
     if taken := [name for name in (*_DATABASES, UPLOADS_FOLDER) if _has_traces(home, name)]:
         raise PostillaError(
             f"{home} already holds {taken[0]}, and nothing is overwritten. Move that home aside, "
             "or name a new one with --home."
         )
+    check_database(settings := Settings.load(home))
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".restore-", dir=home) as folder:
         drafts = Path(folder)
         old_home = _unpack(source, drafts)
         for name in _DATABASES:
-            if (drafts / name).exists() and (fault := _fault(drafts / name)):
+            if (drafts / name).exists() and (fault := fault_of(drafts / name)):
                 raise PostillaError(f"{name} in {source} is damaged ({fault}). Use another copy.")
         if (drafts / ACCESS_FILE).exists():
-            end_all_sessions(drafts / ACCESS_FILE)  # some were ended after the backup
+            with closing(Access(HomeStorage(drafts))) as access:
+                access.end_all_sessions()  # some were ended after the backup
         if (drafts / CATALOGUE_FILE).exists():
-            relocate(drafts / CATALOGUE_FILE, old_home, home.resolve())
-            _keep_later_limits(drafts, old_home, home)
+            with closing(Catalogue(HomeStorage(drafts, HomeStorage(home).uploads))) as restored:
+                relocate(restored, old_home, home.resolve())
+                _keep_later_limits(restored, drafts, old_home, home)
         # Settings that were written for the new home stay.
         names = [n for n in _CONTENTS if (drafts / n).exists() and not (home / n).exists()]
+        if settings.database_url:
+            with closing(shared_storage(settings)) as shared:
+                _load(drafts, shared, Settings.load(drafts), settings)
         for name in names:
-            (drafts / name).replace(home / name)
+            if name == FILE_NAME or not settings.database_url:
+                (drafts / name).replace(home / name)
     expect_databases(home)
     return names
 
 
-def _without_secret(settings: bytes) -> bytes:
-    """The settings file, less every line that names the client secret or holds it."""
-    text = decode(settings)
-    if SECRET not in text:
-        return settings
+def move(home: Path) -> Moved:
+    """Copy the home into the database that its settings name, and set its own files aside."""
+    check_settings_file(settings := Settings.load(home))
+    if not settings.database_url:
+        raise UsageError("Set database_url, or POSTILLA_DATABASE_URL, to say where to move it.")
+    if not any((home / name).exists() for name in _DATABASES):
+        raise PostillaError(f"There is nothing to move in {home}. Name the home with --home.")
+    local = HomeStorage(home)
+    for name in _DATABASES:
+        if holds(home / name) and (fault := fault_of(home / name)):
+            raise DamagedFileError(home / name, f"damaged ({fault})")
+    with closing(shared_storage(settings)) as shared:
+        with local.lock(uploads.LOCK), local.lock(ingesting.LOCK):
+            lost = _lost_uploads(local)
+            rows = _load(home, shared, settings, aside=home / _MOVED)
+        return Moved(shared.address, rows, home / _MOVED, lost)
+
+
+def copy_documents(settings: Settings, folder: Path) -> None:
+    """Make a home of the folder, with the same documents and nothing about people."""
+    with closing(storage_of(settings)) as storage:
+        if not storage.has(CATALOGUE):
+            raise PostillaError(
+                f"{settings.home} holds no documents of its own. Use the home that ingests."
+            )
+    if settings.database_url:
+        from postilla.store.transfer import export
+
+        with closing(shared_storage(settings)) as shared:
+            export(shared, folder, [CATALOGUE])
+    else:
+        snapshot(settings.home / CATALOGUE_FILE, folder / CATALOGUE_FILE)
+
+
+def _load(
+    folder: Path, shared: "PostgresStorage", *settings: Settings, aside: Path | None = None
+) -> dict[str, int]:
+    """Of the `settings` that all servers must share, the last that is given holds."""
+    from postilla.store.transfer import loaded
+
+    if (local := HomeStorage(folder)).has(CATALOGUE):
+        with closing(Catalogue(local)) as catalogue:
+            settle_drafts(folder, catalogue)
+    with loaded(folder, shared) as rows:
+        for given in settings:
+            shared.agreed(given)
+        if aside:
+            set_aside(folder, aside)
+    if shared.has(CATALOGUE):
+        with shared.lock(ingesting.LOCK):
+            share_originals(Catalogue(shared))
+    return rows
+
+
+def _lost_uploads(storage: HomeStorage) -> list[str]:
+    if not storage.has(CATALOGUE):
+        return []
+    with closing(Catalogue(storage)) as catalogue:
+        return list(map(str, lost_uploads(catalogue)))
+
+
+def _settings_to_keep(path: Path, agreed: Mapping[str, Any]) -> bytes:
+    """The settings file, less every line that names or holds a secret, and with `agreed`."""
+    data = path.read_bytes() if path.exists() else b""
+    text = decode(data) if data else ""
     values = tomllib.loads(text)
-    secret = str(values.pop(SECRET, "")).strip() or SECRET
-    lines = [line for line in text.splitlines() if SECRET not in line and secret not in line]
-    with suppress(tomllib.TOMLDecodeError):
-        if tomllib.loads("\n".join(lines)) == values:
-            return "\n".join([*lines, ""]).encode()
-    # Dropping lines changed the meaning, so the file is written anew, without its comments.
-    lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items()]
+    hidden = [
+        word for n in SECRETS if n in text for word in (n, str(values.pop(n, "")).strip() or n)
+    ]
+    added = {name: value for name, value in agreed.items() if name not in values}
+    if not (hidden or added):
+        return data
+    lines = [line for line in text.splitlines() if not any(word in line for word in hidden)]
+    try:
+        is_same = tomllib.loads("\n".join(lines)) == values
+    except tomllib.TOMLDecodeError:
+        is_same = False
+    # If dropping lines changed the meaning, the file is written anew, without its comments.
+    lines, written = (lines, added) if is_same else ([], values | added)
+    lines += [
+        f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in written.items()
+    ]
     return "\n".join([*lines, ""]).encode()
 
 
-def _keep_later_limits(drafts: Path, old_home: Path, home: Path) -> None:
+def _keep_later_limits(restored: Catalogue, drafts: Path, old_home: Path, home: Path) -> None:
     """A backup must not reopen what its home, or the folders, show to have been limited since."""
-    with closing(Catalogue(drafts / CATALOGUE_FILE, home)) as restored:
-        sample_old_traces(restored)
-        if (old_home / CATALOGUE_FILE).is_file():
-            with suppress(StoreError):  # damage is the usual reason for a restore
-                copy = _snapshot(old_home / CATALOGUE_FILE, drafts / "later.db")
-                with closing(Catalogue(copy, home)) as later:
-                    sample_old_traces(later)
-                    take_limits(restored, later)
-        if not Scopes(restored.scopes()).active():
-            return
-        settings = Settings(home=home)
-        plan = sync.compare(restored, settings, (), Options(), retry=False)
-        jobs = [job for job in plan.jobs if job.before and not job.is_upload]
-        # A file that has not changed says what it did, so only its row need be read.
-        plan.jobs = [
-            replace(job, entry=replace(job.entry, error="unchanged"))
-            if job.before and job.before.stat == job.entry.token != ""
-            else job
-            for job in jobs
-        ]
-        with sync.read(plan, restored, settings) as outcomes:
-            narrow(restored, {(o.root, o.source): o.state for o in chain(plan.settled, outcomes)})
+    sample_old_traces(restored)
+    if (old_home / CATALOGUE_FILE).is_file():
+        with suppress(StoreError):  # damage is the usual reason for a restore
+            (copy := drafts / "later").mkdir()
+            snapshot(old_home / CATALOGUE_FILE, copy / CATALOGUE_FILE)
+            with closing(Catalogue(HomeStorage(copy, restored.uploads))) as later:
+                sample_old_traces(later)
+                take_limits(restored, later)
+    if not Scopes(restored.scopes()).active():
+        return
+    settings = Settings(home=home)
+    plan = sync.compare(restored, settings, (), Options(), retry=False)
+    jobs = [job for job in plan.jobs if job.before and not job.is_upload]
+    # A file that has not changed says what it did, so only its row need be read.
+    plan.jobs = [
+        replace(job, entry=replace(job.entry, error="unchanged"))
+        if job.before and job.before.stat == job.entry.token != ""
+        else job
+        for job in jobs
+    ]
+    with sync.read(plan, restored, settings) as outcomes:
+        narrow(restored, {(o.root, o.source): o.state for o in chain(plan.settled, outcomes)})
 
 
 def _has_traces(home: Path, name: str) -> bool:
     # SQLite would replay a stray journal into the restored file.
     return (home / name).exists() or (home / f"{name}-wal").exists()
-
-
-def _snapshot(path: Path, copy: Path) -> Path:
-    """A consistent copy of the database, which has been read from end to end."""
-    try:
-        if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
-            with closing(sqlite3.connect(path, 120)) as live, closing(sqlite3.connect(copy)) as new:
-                live.backup(new)
-                check_length(live, path)
-        else:
-            _copy_read_only(path, copy)
-    except sqlite3.OperationalError as error:
-        raise StoreError(f"Cannot copy {path}: {error}. Check that the disk has room.") from error
-    except sqlite3.DatabaseError as error:
-        raise DamagedFileError(path, f"damaged ({error})") from error
-    if fault := _fault(copy):
-        raise DamagedFileError(path, f"damaged ({fault})")
-    return copy
-
-
-def _copy_read_only(path: Path, copy: Path) -> None:
-    """SQLite cannot lock a file here, so the copy counts only if nothing changed meanwhile."""
-
-    def state() -> dict[str, tuple[int, int]]:
-        ends = [end for end in ("", "-wal") if Path(f"{path}{end}").exists()]
-        stats = {end: Path(f"{path}{end}").stat() for end in ends}
-        return {end: (stat.st_size, stat.st_mtime_ns) for end, stat in stats.items()}
-
-    before = state()
-    for end in before:
-        shutil.copyfile(f"{path}{end}", f"{copy}{end}")
-    if state() != before:
-        raise StoreError(f"{path} changed as it was copied. Repeat the backup, or stop its writer.")
-
-
-def _fault(path: Path) -> str | None:
-    """What is wrong with a database that nobody else has open. Its log is merged into it."""
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            if not database.execute("PRAGMA user_version").fetchone()[0]:
-                return "it is empty"
-            verdict: str = database.execute("PRAGMA integrity_check(1)").fetchone()[0]
-            if verdict != "ok":
-                return verdict.splitlines()[-1]
-            check_length(database, path)
-            if path.name == CATALOGUE_FILE:  # SQLite checks its structure, and zlib the text
-                for row in database.execute("SELECT blocks, chunks FROM contents"):
-                    for packed in row:
-                        zlib.decompress(packed)
-    except DamagedFileError:
-        return "cut short"
-    except (sqlite3.DatabaseError, zlib.error) as error:
-        return str(error)
-    return None
 
 
 def _unpack(source: Path, folder: Path) -> Path:

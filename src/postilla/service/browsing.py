@@ -7,7 +7,8 @@ from typing import Any
 from postilla.errors import NotFoundError
 from postilla.ingest.limits import LIMITED_PART
 from postilla.service.parts import Parts
-from postilla.store.home import ACCESS_FILE, PEOPLE_FILE, DamagedFileError, holds
+from postilla.store.home import DamagedFileError
+from postilla.store.migrations import ACCESS, PEOPLE
 from postilla.store.points import CHUNK_TERMS, Query, term_ids
 from postilla.text.terms import terms
 from postilla.types import Asker, Chunk, Document, FileReport, Span
@@ -85,13 +86,13 @@ def status(parts: Parts, asker: Asker | None) -> dict[str, Any]:
     """With no asker, the whole home. An admin sees every file of their tenant listed."""
     from postilla.service.upkeep import file_states
 
-    for name in (ACCESS_FILE, PEOPLE_FILE) if asker is None else ():
+    for schema in (ACCESS, PEOPLE) if asker is None else ():
         try:
-            holds(parts.settings.home / name)
+            parts.storage.has(schema)
         except DamagedFileError as error:
             parts.notify(str(error))
     manifest = parts.manifest()
-    has_home = manifest or (parts.settings.home / "index.db").exists()
+    has_home = manifest or parts.has_catalogue()
     files = [file for file in file_states(parts) if _lists(asker, file)] if has_home else []
     if asker and not asker.admin:
         files = list(map(_without_limited_parts, files))
@@ -131,8 +132,9 @@ def _without_limited_parts(file: FileReport) -> FileReport:
 
 
 def _store(parts: Parts) -> str:
-    if not parts.server_url:
-        return "embedded Qdrant"
-    from postilla.store.server import public_address
+    index = "embedded Qdrant"
+    if url := parts.server_url:
+        from postilla.store.server import public_address
 
-    return f"Qdrant at {public_address(parts.server_url)}, collection {parts.settings.collection}"
+        index = f"Qdrant at {public_address(url)}, collection {parts.settings.collection}"
+    return f"{parts.storage.address} and {index}" if parts.storage.address else index

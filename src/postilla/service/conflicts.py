@@ -46,7 +46,7 @@ def conflicts(parts: Parts, admin: Asker, with_dismissed: bool) -> list[Conflict
         and one.state(today) == "in_force"
         and not one.is_copy
     ]
-    state = revisions, parts.catalogue.last_change(), parts.manifest()
+    state = revisions, parts.catalogue.stamp()
     known, found = _last.get(parts, (None, []))
     if known != state:
         found = _found(parts, versions, revisions, admin.tenant)

@@ -14,6 +14,7 @@ from postilla.ingest.preparation import Outcome
 from postilla.ingest.scopes import REMOVED, ROW, Scope, Scopes
 from postilla.memory.values import checked_name
 from postilla.service.ingesting import file_report, only_writer, report, writer_for
+from postilla.service.originals import share_originals
 from postilla.service.parts import Parts
 from postilla.store.records import PREVIOUS, Audience, FileState
 from postilla.store.versions import Current, Versions
@@ -171,7 +172,7 @@ def _state_of(parts: Parts, tenant: str, root: str, source: str) -> FileState:
 
 def _read(parts: Parts, plan: sync.Plan, scope: Scope) -> list[Outcome]:
     parts.checked_manifest()
-    sync.compare_file(plan, scope, parts.settings)
+    sync.compare_file(plan, scope, parts.storage.agreed(parts.settings))
     with sync.read(plan, parts.catalogue, parts.settings) as outcomes:
         return list(outcomes)
 
@@ -182,6 +183,7 @@ def _commit(
     plan.listed.clear()  # reading one file is no sync of its folder
     writer = writer_for(parts, outcomes, lambda files: None)
     done = sync.commit(plan, outcomes, writer, parts.catalogue, lambda files: None)
+    share_originals(parts.catalogue)
     parts.index.optimise()
     files = report(parts, plan, done).files
     return IngestReport(tuple(file for file in files if file.tenant == tenant))

@@ -8,7 +8,7 @@ from postilla.service.parts import Parts
 from postilla.service.people import People
 from postilla.service.request import Request
 from postilla.service.searching import search
-from postilla.store.home import PEOPLE_FILE, holds, require_room
+from postilla.store.migrations import PEOPLE
 from postilla.types import Asker, Filters
 
 _POLL_SECONDS, _RETRY_SECONDS = 0.2, 2
@@ -34,8 +34,8 @@ class IndexKeeper:
         parts, applied, settles_at = self._parts, None, None
         while not self._stopping.wait(_POLL_SECONDS):
             try:
-                manifest = parts.manifest()
-                if manifest and (state := (manifest, parts.catalogue.last_change())) != applied:
+                state = parts.catalogue.stamp() if parts.has_catalogue() else None
+                if state != applied:
                     parts.index.catch_up()
                     applied, settles_at = state, time.monotonic() + _SETTLED_SECONDS
                 elif settles_at and time.monotonic() > settles_at:
@@ -72,9 +72,9 @@ def check(parts: Parts, people: People) -> list[str]:
         with parts.index.searching(Asker(""), Filters()) as view:
             view.chunks([0])
     try:
-        if holds(parts.settings.home / PEOPLE_FILE):
+        if parts.storage.has(PEOPLE):
             people.log(Asker("")).filter(limit=1)
-            require_room(parts.settings.home, 0)
+            people.database().require_room(0)
     except StoreError as error:
         return [str(error)]
     return []

@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
-from filelock import FileLock, Timeout
-
 from postilla import priority
 from postilla.ingest import sync
 from postilla.ingest.lineage import sample_old_traces
@@ -19,6 +17,7 @@ from postilla.ingest.scopes import Options
 from postilla.ingest.sources.uploads import settle_drafts
 from postilla.ingest.writing import Writer
 from postilla.service.manifests import language_warning, new_manifest
+from postilla.service.originals import share_originals
 from postilla.service.parts import Parts
 from postilla.store.records import FileState
 from postilla.types import FileReport, FileStatus, IngestReport, Progress
@@ -26,24 +25,19 @@ from postilla.types import FileReport, FileStatus, IngestReport, Progress
 # The first ingest reads this much, spread over the collection, before it chooses its models.
 _SAMPLE_FILES, _SAMPLE_BLOCKS = 200, 200_000
 _INDEXING_SECONDS = 3
+_WAITING = "Waiting for another ingest of this home to finish."
+LOCK = "ingest"
 
 
 @contextmanager
 def only_writer(parts: Parts) -> Iterator[None]:
-    """One ingest changes a home at a time. Questions never wait for this lock."""
-    lock = FileLock(parts.catalogue.database.path.with_name("ingest.lock"))
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        parts.notify("Waiting for another ingest of this home to finish.")
-        lock.acquire()
-    try:
+    """One ingest runs at a time, on all servers together. Questions never wait for this lock."""
+    catalogue = parts.catalogue
+    with parts.storage.lock(LOCK, lambda: parts.notify(_WAITING)):
         parts.index.check_writable()
-        settle_drafts(parts.settings.home, parts.catalogue)
-        sample_old_traces(parts.catalogue)
+        settle_drafts(parts.settings.home, catalogue)
+        sample_old_traces(catalogue)
         yield
-    finally:
-        lock.release()
 
 
 def ingest(
@@ -56,7 +50,7 @@ def ingest(
     progress: Progress | None = None,
 ) -> IngestReport:
     with only_writer(parts):
-        catalogue, settings = parts.catalogue, parts.settings
+        catalogue, settings = parts.catalogue, parts.storage.agreed(parts.settings)
         manifest = parts.manifest() and parts.checked_manifest()
         plan = sync.compare(catalogue, settings, paths, options, retry)
         if manifest is None:
@@ -69,6 +63,7 @@ def ingest(
             sample = [] if manifest else _sample(outcomes, advance)
             writer = writer_for(parts, sample, advance)
             done = sync.commit(plan, chain(sample, outcomes), writer, catalogue, advance)
+        share_originals(catalogue)
         parts.index.optimise()
         if writer and (warning := language_warning(writer.manifest, writer.languages)):
             plan.notices.append(warning)
@@ -149,7 +144,7 @@ def _without_text(
 
 def _meter(parts: Parts, progress: Progress | None, total: int) -> Callable[[float], None]:
     """A function that takes the number of files done since its last call."""
-    done, indexed_at, indexed = 0.0, time.monotonic(), parts.catalogue.last_change()
+    done, indexed_at, indexed = 0.0, time.monotonic(), parts.catalogue.stamp()
 
     def advance(files: float) -> None:
         nonlocal done, indexed_at, indexed
@@ -158,9 +153,9 @@ def _meter(parts: Parts, progress: Progress | None, total: int) -> Callable[[flo
             progress(done, total)
         # Keeps the backlog small, as a question that arrives now must first apply it.
         is_due = time.monotonic() - indexed_at > _INDEXING_SECONDS
-        if is_due and (change := parts.catalogue.last_change()) != indexed:
+        if is_due and (state := parts.catalogue.stamp()) != indexed:
             parts.index.catch_up_if_free()
-            indexed_at, indexed = time.monotonic(), change
+            indexed_at, indexed = time.monotonic(), state
         priority.give_way()
 
     return advance

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
@@ -19,6 +20,8 @@ from postilla.ingest.sources.folder import Folder
 from postilla.ingest.sources.rclone import is_remote
 from postilla.service import browsing
 from postilla.service.parts import Parts
+from postilla.store.catalogue import Catalogue
+from postilla.store.originals import Originals
 from postilla.store.records import FileState, digest_of
 from postilla.types import Asker, Document, Notice
 
@@ -67,6 +70,24 @@ def page_picture(
     return Picture(png, json.loads(highlight))
 
 
+def share_originals(catalogue: Catalogue) -> None:
+    """Copy the folders' indexed files into a shared database, for servers that lack the folders."""
+    for root in catalogue.roots() if catalogue.is_shared else ():
+        if is_remote(root) or catalogue.is_upload(root):
+            continue
+        folder, originals = Folder(Path(root)), Originals(catalogue, root)
+        stored = {source: digest for source, (digest, _) in originals.listing().items()}
+        for source, state in catalogue.files(root).items():
+            wanted = state.digest if state.status == "indexed" else None
+            if stored.get(source) == wanted:
+                continue
+            originals.drop(source)
+            with suppress(OSError, UnreadableFileError):  # the next ingest tries again
+                path = folder.locate(source) if wanted else None
+                if path and digest_of(data := folder.fetch(Entry(source, str(path)))) == wanted:
+                    originals.put(source, data)
+
+
 def _carries_a_limited_part(parts: Parts, document: Document) -> bool:
     """Such a part was left out of the text, but is still among the bytes."""
     state = parts.catalogue.file(document.root, document.source)
@@ -86,12 +107,16 @@ def _indexed_copy(parts: Parts, document: Document) -> IO[bytes]:
     if state and state.status == "indexed" and (state.tenant, state.groups) == access:
         if is_remote(document.root):
             return _remote_copy(parts, document, state)
+        file = parts.catalogue.file_of(document.root, document.source)
+        shared = Originals(parts.catalogue, document.root).read(file)
+        if shared is not None and digest_of(shared) == state.digest:
+            return _opened(parts, document, shared)
         copy, digest = TemporaryFile(), hashlib.sha256()  # noqa: SIM115
         try:
             path, member = _place(document)
             if path:
-                with path.open("rb") as file:
-                    while block := file.read(1 << 20):
+                with path.open("rb") as opened:
+                    while block := opened.read(1 << 20):
                         digest.update(block)
                         copy.write(block)
                 if digest.hexdigest()[:32] == state.digest:
@@ -120,6 +145,11 @@ def _remote_copy(parts: Parts, document: Document, state: FileState) -> IO[bytes
         _downloaded[state.digest] = data
         while sum(map(len, _downloaded.values())) > _KEPT_BYTES:
             del _downloaded[next(iter(_downloaded))]
+    return _opened(parts, document, data)
+
+
+def _opened(parts: Parts, document: Document, data: bytes) -> IO[bytes]:
+    """The file itself, or the document's own part of an archive."""
     member = document.source[len(parts.catalogue.file_of(document.root, document.source)) + 1 :]
     return _member(io.BytesIO(data), member, parts) if member else io.BytesIO(data)
 

@@ -4,20 +4,23 @@ import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from postilla.errors import PostillaError, StoreError
+from postilla.errors import PostillaError, StoreError, UsageError
 from postilla.models.suite import Models, model_names
 from postilla.settings import Settings
 from postilla.store.catalogue import Catalogue
-from postilla.store.database import is_forked, refuse_if_forked
-from postilla.store.home import CATALOGUE_FILE, EMBEDDED_FOLDER, check_settings_file, holds
+from postilla.store.database import Storage, is_forked, refuse_if_forked
+from postilla.store.home import EMBEDDED_FOLDER, check_database, check_settings_file
 from postilla.store.index import Index
+from postilla.store.migrations import CATALOGUE
 from postilla.store.records import Manifest
 from postilla.store.shard import Shard
+from postilla.store.sqlite import HomeStorage
 from postilla.types import Notify
 
 if TYPE_CHECKING:
     from postilla.models.chat import Chat
     from postilla.service.taught import Syllabus
+    from postilla.store.postgres import PostgresStorage
 
 
 class EmptyIndexError(PostillaError):
@@ -25,9 +28,25 @@ class EmptyIndexError(PostillaError):
         super().__init__("There are no documents yet. Add some with `postilla ingest FOLDER`.")
 
 
+def storage_of(settings: Settings) -> Storage:
+    check_settings_file(settings)
+    check_database(settings)
+    return shared_storage(settings) if settings.database_url else HomeStorage(settings.home)
+
+
+def shared_storage(settings: Settings) -> "PostgresStorage":
+    try:
+        from postilla.store.postgres import PostgresStorage
+    except ImportError:
+        raise UsageError(
+            "database_url needs PostgreSQL's driver. Run: pip install 'psycopg[binary]'"
+        ) from None
+    return PostgresStorage(settings.database_url, settings.home)
+
+
 class Parts:
     def __init__(self, settings: Settings, notify: Notify) -> None:
-        check_settings_file(settings)
+        self.storage = storage_of(settings)
         self.settings, self.notify = settings, notify
         self.server_url = settings.qdrant_url
         self._lock = threading.RLock()
@@ -51,9 +70,12 @@ class Parts:
 
         return Chat(self.settings)
 
+    def has_catalogue(self) -> bool:
+        return self.storage.has(CATALOGUE)
+
     def manifest(self) -> Manifest | None:
         """Looking at a home that does not exist creates nothing."""
-        exists = self.server_url or holds(self.settings.home / CATALOGUE_FILE)
+        exists = self.server_url or self.has_catalogue()
         return self.index.manifest() if exists else None
 
     def checked_manifest(self) -> Manifest:
@@ -98,12 +120,13 @@ class Parts:
         if store:
             store[1].close()
             store[0].close()
+        self.storage.close()
 
     def _open(self) -> tuple[Catalogue, Index]:
         refuse_if_forked()  # before the lock, which a thread of the parent may have held
         with self._lock:
             if self._store is None:
-                catalogue = Catalogue(self.settings.home / CATALOGUE_FILE)
+                catalogue = Catalogue(self.storage)
                 index = Index(self._shard(), catalogue, bool(self.server_url), self.notify)
                 self._store = catalogue, index
             return self._store
@@ -113,7 +136,8 @@ class Parts:
             from postilla.store import server
 
             address = server.public_address(self.server_url)
-            return server.ServerShard(server.connect(self.server_url), address, self.settings)
+            client = server.connect(self.server_url)
+            return server.ServerShard(client, address, self.settings, self.storage)
         from postilla.store.embedded import EmbeddedShard
 
         return EmbeddedShard(self.settings.home / EMBEDDED_FOLDER, self.notify)

@@ -12,8 +12,8 @@ from postilla.memory.audiences import Corpus
 from postilla.memory.log import Event, Log
 from postilla.memory.values import checked_name
 from postilla.settings import Settings
-from postilla.store.database import Database
-from postilla.store.people_schema import open_people
+from postilla.store.database import Database, Storage
+from postilla.store.migrations import PEOPLE
 from postilla.types import Asker, Hits
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class People:
     def __init__(
         self,
         settings: Settings,
+        storage: Storage,
         models: Callable[[], "Models"],
         chat: Callable[[], "Chat | None"],
         corpus: Corpus | None = None,
@@ -45,7 +46,7 @@ class People:
         self.corpus = corpus
         self.settings = settings
         self.chat = chat
-        self._models = models
+        self._storage, self._models = storage, models
         self._lock = threading.Lock()
         self._database: Database | None = None
         self._shelves: Shelves | None = None
@@ -108,13 +109,13 @@ class People:
 
     def database(self) -> Database:
         with self._lock:
-            database = self._database = self._database or open_people(self.settings.home)
+            database = self._database = self._database or self._storage.open(PEOPLE)
             due = time.monotonic() >= self._next_sweep
             if due:
                 self._next_sweep = time.monotonic() + _SWEEP_SECONDS
         if due:
             with suppress(StoreError):  # the next sweep will catch up
-                erasure.sweep(database, self.settings.log_days)
+                erasure.sweep(database, self._storage.agreed(self.settings).log_days)
         return database
 
     def close(self) -> None:

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -13,6 +12,7 @@ from postilla.memory.feedback import LATEST, Feedback
 from postilla.memory.values import now, read_time
 from postilla.service.parts import Parts
 from postilla.service.people import People
+from postilla.store.database import Row
 from postilla.text.delimited import spreadsheet
 from postilla.types import Asker, Filters
 
@@ -114,7 +114,7 @@ def report(
     feedback = people.log(admin).feedback()
     span = read_time(first, "since"), read_time(last, "until", end_of_day=True)
     rows = feedback.answers.between(*span)
-    periods: dict[dt.date, list[sqlite3.Row]] = {start: [] for start in starts}
+    periods: dict[dt.date, list[Row]] = {start: [] for start in starts}
     for row in rows:
         periods[max(first, _start_of(dt.date.fromisoformat(row["time"][:10]), by))].append(row)
 
@@ -160,7 +160,7 @@ def _gaps(feedback: Feedback, since: str, until: str) -> tuple[OpenQuestion, ...
     )
 
 
-def _tally(start: dt.date, rows: Sequence[sqlite3.Row]) -> Tally:
+def _tally(start: dt.date, rows: Sequence[Row]) -> Tally:
     results, votes = Counter(row["result"] for row in rows), Counter(row["vote"] for row in rows)
     return Tally(
         str(start), len(rows), results["sure"] + results["taught"], results["taught"],

@@ -18,6 +18,7 @@ from postilla.service.following import Follower, Stretch
 from postilla.service.parts import Parts
 from postilla.service.searching import Searcher
 from postilla.store.lessons import Lesson, Lessons
+from postilla.store.records import Stamp
 from postilla.text.passages import heading_path
 from postilla.text.terms import words
 from postilla.types import Hit, Inquiry, Search
@@ -27,7 +28,7 @@ _NEAREST, _READ = 8, 2
 
 
 class _Followed(NamedTuple):
-    when: tuple[str, int, dt.date]  # the index's generation and last change, and the day
+    when: tuple[Stamp | None, dt.date]
     follower: Follower
     places: dict[str, Sequence[Stretch]]  # by lesson
 
@@ -62,8 +63,7 @@ class Syllabus:
 
     def places(self, lesson: Lesson) -> Sequence[Stretch]:
         """Where its words stand today: in its document, and in the copy of it that is searched."""
-        generation = self._parts.checked_manifest().generation
-        today = generation, self._parts.catalogue.last_change(), dt.date.today()
+        today = self._parts.catalogue.stamp(), dt.date.today()
         followed = self._followed
         if followed is None or followed.when != today:
             followed = self._followed = _Followed(today, Follower(self._parts, self._tenant), {})

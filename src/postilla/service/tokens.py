@@ -5,11 +5,11 @@ import hashlib
 import secrets
 import threading
 from dataclasses import replace
-from pathlib import Path
 
 from postilla.errors import NotFoundError, UsageError
 from postilla.memory.values import checked_name, new_id, now
-from postilla.store.home import ACCESS_FILE, holds
+from postilla.store.database import Storage
+from postilla.store.migrations import ACCESS
 from postilla.store.tokens import Access, Grant
 from postilla.types import Asker
 
@@ -17,8 +17,8 @@ _MOST_DAYS = 36_500
 
 
 class Tokens:
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self._lock = threading.Lock()
         self._access: Access | None = None
 
@@ -40,7 +40,7 @@ class Tokens:
 
     def required(self) -> bool:
         """Whether the home ever had a token or sign-in. Ending them does not reopen a server."""
-        return holds(self._home / ACCESS_FILE) or self._access is not None
+        return self._storage.has(ACCESS) or self._access is not None
 
     def recognise(self, token: str) -> Grant | None:
         grant = self.store().find(digest(token)) if self.required() else None
@@ -63,9 +63,9 @@ class Tokens:
             self._access = None
 
     def store(self) -> Access:
-        """This creates access.db, after which no caller is taken for the local user."""
+        """This creates the tables, after which no caller is taken for the local user."""
         with self._lock:
-            self._access = self._access or Access(self._home)
+            self._access = self._access or Access(self._storage)
             return self._access
 
 

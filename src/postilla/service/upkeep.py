@@ -18,6 +18,7 @@ from postilla.service.manifests import new_manifest
 from postilla.service.parts import EmptyIndexError, Parts
 from postilla.store import syncs
 from postilla.store.catalogue import Catalogue
+from postilla.store.sqlite import HomeStorage
 from postilla.types import FileReport, IngestReport, Progress
 
 # Network drives and remotes send no change events.
@@ -105,7 +106,7 @@ def reindex(parts: Parts, progress: Progress | None) -> IngestReport:
                 progress(done, len(sources))
 
         shutil.rmtree(folder, ignore_errors=True)
-        draft = Catalogue(folder / "index.db", parts.settings.home)
+        draft = Catalogue(HomeStorage(folder, catalogue.uploads))
         try:
             draft.set_manifest(manifest)
             embedder = parts.models(manifest).embedder

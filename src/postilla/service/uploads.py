@@ -1,14 +1,12 @@
-"""Files that administrators send to the server. Each tenant has a folder of them in the home."""
+"""Files that administrators send to the server. Each tenant has a folder of them."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path, PurePosixPath
 from typing import IO
-
-from filelock import FileLock
 
 from postilla.errors import StoreError, UsageError
 from postilla.ingest import sync
@@ -18,7 +16,7 @@ from postilla.ingest.preparation import Outcome
 from postilla.ingest.readers.registry import is_supported, unsupported_reason
 from postilla.ingest.scopes import ROW, Scope
 from postilla.ingest.sources import Entry
-from postilla.ingest.sources.uploads import folder_of, save_draft, settle_drafts
+from postilla.ingest.sources.uploads import folder_of, save, settle_drafts
 from postilla.service.filing import checked_groups, row_with
 from postilla.service.ingesting import only_writer, report, writer_for
 from postilla.service.parts import Parts
@@ -27,6 +25,7 @@ from postilla.text.markers import one_line
 from postilla.types import IngestReport, Notice
 
 _NAME_BYTES = 200
+LOCK = "uploads"  # held while the uploads and the index disagree
 
 
 class NameTakenError(UsageError):
@@ -47,18 +46,13 @@ class Terms:
     duplicate: bool = True  # whether a file that a folder has too is accepted, with a warning
 
 
-def uploads_lock(home: Path) -> FileLock:
-    """Held while the uploads and the index disagree."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(home / "uploads.lock")
-
-
 def upload(parts: Parts, tenant: str, name: str, content: IO[bytes], terms: Terms) -> IngestReport:
     home, name = parts.settings.home, _checked_file_name(name)
     groups = checked_groups(terms.groups)
-    folder, asked, data = folder_of(home, tenant), said(tenant, groups or None), content.read()
+    asked, data = said(tenant, groups or None), content.read()
+    folder = folder_of(parts.storage.uploads, tenant)
     root, catalogue = str(folder), parts.catalogue
-    with uploads_lock(home), only_writer(parts):
+    with parts.storage.lock(LOCK), only_writer(parts):
         if parts.manifest():
             parts.checked_manifest()
         plan = sync.empty_plan(catalogue, parts.settings)
@@ -76,8 +70,7 @@ def upload(parts: Parts, tenant: str, name: str, content: IO[bytes], terms: Term
         with sync.read(plan, catalogue, parts.settings) as outcomes:
             outcome = _checked(next(outcomes), asked)
         try:
-            save_draft(folder, name, data)
-            embedded = _commit(parts, plan, outcome)
+            embedded = _commit(parts, plan, outcome, lambda: save(catalogue, folder, name, data))
         finally:
             settle_drafts(home, catalogue)
         warnings = [str(double)] if double else []
@@ -126,10 +119,11 @@ def _set_dates(plan: sync.Plan, scope: Scope, digest: str, effective: str | None
     )
 
 
-def _commit(parts: Parts, plan: sync.Plan, outcome: Outcome) -> int:
-    """The groups and the text go in one transaction. Returns the number of passages embedded."""
+def _commit(parts: Parts, plan: sync.Plan, outcome: Outcome, save_bytes: Callable[[], None]) -> int:
+    """The bytes, groups and text go in one transaction. Returns the number of passages embedded."""
 
     def record() -> None:
+        save_bytes()
         sync.save_scopes(plan, parts.catalogue)
         sync.record(outcome, parts.catalogue)
 

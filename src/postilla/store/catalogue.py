@@ -1,10 +1,9 @@
-"""index.db: the documents as they were read, with their vectors. Qdrant is built from it."""
+"""The documents as they were read, with their vectors. Qdrant is built from these tables."""
 
 import datetime as dt
 import hashlib
 import json
 import os
-import sqlite3
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -13,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from postilla.store import succession
-from postilla.store.catalogue_schema import MIGRATIONS
-from postilla.store.database import Database
-from postilla.store.home import DamagedFileError
+from postilla.store import changes, succession
+from postilla.store.database import Connection, Database, Storage, insert_all, marks, rows_among
+from postilla.store.home import UPLOADS_FOLDER
+from postilla.store.migrations import CATALOGUE
 from postilla.store.records import (
     PREVIOUS,
-    UPLOADS_FOLDER,
     Audience,
     Content,
     FileState,
     Manifest,
     Prepared,
+    Stamp,
     Stored,
     Trace,
     block_from_json,
@@ -36,7 +35,6 @@ from postilla.store.records import (
 )
 from postilla.types import Chunk, Document
 
-_KEPT_CHANGES = 100_000
 _KEPT_VERSIONS = 20  # of each document
 _VECTOR, _HASH = np.dtype("<f2"), np.dtype("<u4")
 _ONE_TRACE = "root = ? AND source = ? AND digest = ?"
@@ -45,13 +43,17 @@ _ONE_TRACE = "root = ? AND source = ? AND digest = ?"
 class Catalogue:
     """Roots go in and come out as absolute paths. An upload's is stored relative to the home."""
 
-    def __init__(self, path: Path, home: Path | None = None) -> None:
-        self._uploads = (home or path.parent).resolve() / UPLOADS_FOLDER
+    def __init__(self, storage: Storage) -> None:
+        self.uploads = storage.uploads
+        self.is_shared = bool(storage.address)  # by servers that may have no disk in common
         # The manifest has a format of its own, and a newer one must be refused untouched.
-        self.database = Database(path, MIGRATIONS, vet=_manifest)
+        self.database = storage.open(CATALOGUE, vet=_manifest)
 
     def is_upload(self, root: str) -> bool:
-        return root.rpartition(os.sep)[0] == str(self._uploads)
+        return root.rpartition(os.sep)[0] == str(self.uploads)
+
+    def stored_root(self, root: str) -> str:
+        return f"{UPLOADS_FOLDER}/{Path(root).name}" if self.is_upload(root) else root
 
     def located(self, document: Document) -> Document:
         """A stored document, with its root where the home is today."""
@@ -63,29 +65,30 @@ class Catalogue:
 
     def set_manifest(self, manifest: Manifest) -> None:
         with self.database.transaction() as db:
-            db.execute("REPLACE INTO manifest VALUES (1, ?)", [json.dumps(asdict(manifest))])
+            _set_json(db, "manifest", {'"only"': 1}, asdict(manifest))
 
     def scopes(self) -> dict[tuple[str, str], dict[str, Any]]:
         """The remembered options of each root, and of each file that was ingested alone."""
-        rows = self.database.rows("SELECT root, only, json FROM scopes")
+        rows = self.database.rows('SELECT root, "only", json FROM scopes ORDER BY 1, 2')
         return {(self._shown(root), only): json.loads(options) for root, only, options in rows}
 
     def set_scope(self, root: str, only: str, options: Mapping[str, Any]) -> None:
         with self.database.transaction() as db:
-            values = [self._kept(root), only, json.dumps(options)]
-            db.execute("REPLACE INTO scopes VALUES (?, ?, ?)", values)
+            _set_json(db, "scopes", {"root": self.stored_root(root), '"only"': only}, options)
 
     def drop_scope(self, root: str, only: str) -> None:
         with self.database.transaction() as db:
-            db.execute("DELETE FROM scopes WHERE root = ? AND only = ?", [self._kept(root), only])
+            db.execute(
+                'DELETE FROM scopes WHERE root = ? AND "only" = ?', [self.stored_root(root), only]
+            )
 
     def roots(self) -> list[str]:
-        rows = self.database.rows("SELECT DISTINCT root FROM files")
+        rows = self.database.rows("SELECT DISTINCT root FROM files ORDER BY 1")
         return [self._shown(row[0]) for row in rows]
 
     def files(self, root: str) -> dict[str, FileState]:
-        query = "SELECT source, json FROM files WHERE root = ?"
-        rows = self.database.rows(query, [self._kept(root)])
+        query = "SELECT source, json FROM files WHERE root = ? ORDER BY 1"
+        rows = self.database.rows(query, [self.stored_root(root)])
         return {source: _file_state(state) for source, state in rows}
 
     def file(self, root: str, source: str) -> FileState | None:
@@ -93,36 +96,36 @@ class Catalogue:
         rows = self.database.rows(
             "SELECT json FROM files WHERE root = ? AND source = "
             "coalesce((SELECT file FROM documents WHERE root = ? AND source = ?), ?)",
-            [self._kept(root), self._kept(root), source, source],
+            [self.stored_root(root), self.stored_root(root), source, source],
         )
         return _file_state(rows[0][0]) if rows else None
 
     def file_of(self, root: str, source: str) -> str:
         """The source of the file that a document came from."""
         query = "SELECT file FROM documents WHERE root = ? AND source = ?"
-        rows = self.database.rows(query, [self._kept(root), source])
+        rows = self.database.rows(query, [self.stored_root(root), source])
         return str(rows[0][0]) if rows else source
 
     def chunk_counts(self, root: str) -> dict[str, int]:
         """By file."""
-        query = "SELECT file, sum(chunks) FROM documents WHERE root = ? GROUP BY file"
-        return {row[0]: row[1] for row in self.database.rows(query, [self._kept(root)])}
+        query = "SELECT file, sum(chunks) FROM documents WHERE root = ? GROUP BY 1 ORDER BY 1"
+        return {row[0]: int(row[1]) for row in self.database.rows(query, [self.stored_root(root)])}
 
     def document_id(self, root: str, source: str) -> str:
         """Citations hold it, so it stays the same from version to version."""
-        place = [self._kept(root), source]
-        rows = self.database.rows("SELECT json FROM documents WHERE root = ? AND source = ?", place)
+        place = [self.stored_root(root), source]
+        rows = self.database.rows("SELECT id FROM documents WHERE root = ? AND source = ?", place)
         if rows:
-            return str(json.loads(rows[0][0])["id"])
+            return str(rows[0][0])
         return hashlib.sha256(json.dumps(place).encode()).hexdigest()[:16]
 
     def set_file(
         self, root: str, source: str, state: FileState, sample: Sequence[int] | None = None
     ) -> None:
         """A limited file leaves a trace too. Without a `sample`, its trace keeps the one it has."""
-        place, packed = [self._kept(root), source], json.dumps(flat(state))
+        place, packed = [self.stored_root(root), source], json.dumps(flat(state))
         with self.database.transaction() as db:
-            db.execute("REPLACE INTO files VALUES (?, ?, ?)", [*place, packed])
+            _set_json(db, "files", {"root": place[0], "source": source}, flat(state))
             # A file that is skipped or unreadable has not yet taken over its path's limit.
             if state.digest:
                 db.execute("DELETE FROM departed WHERE root = ? AND source = ?", place)
@@ -138,11 +141,13 @@ class Catalogue:
 
     def departed(self) -> dict[tuple[str, str], FileState]:
         """The last state of each limited file that has gone."""
-        rows = self.database.rows("SELECT root, source, json FROM departed")
+        rows = self.database.rows("SELECT root, source, json FROM departed ORDER BY 1, 2")
         return {(self._shown(root), source): _file_state(state) for root, source, state in rows}
 
     def traces(self) -> list[Trace]:
-        rows = self.database.rows("SELECT root, source, json, sample FROM traces")
+        rows = self.database.rows(
+            "SELECT root, source, json, sample FROM traces ORDER BY root, source, digest"
+        )
         return [
             Trace(self._shown(root), source, _file_state(state), _sample(sample or b""))
             for root, source, state, sample in rows
@@ -154,34 +159,35 @@ class Catalogue:
 
     def set_sample(self, root: str, source: str, digest: str, sample: Sequence[int]) -> None:
         with self.database.transaction() as db:
-            values = [_sample_bytes(sample), self._kept(root), source, digest]
+            values = [_sample_bytes(sample), self.stored_root(root), source, digest]
             db.execute(f"UPDATE traces SET sample = ? WHERE {_ONE_TRACE}", values)
 
     def drop_trace(self, root: str, source: str, digest: str) -> None:
         with self.database.transaction() as db:
-            db.execute(f"DELETE FROM traces WHERE {_ONE_TRACE}", [self._kept(root), source, digest])
+            db.execute(
+                f"DELETE FROM traces WHERE {_ONE_TRACE}", [self.stored_root(root), source, digest]
+            )
 
     def known_vectors(self, keys: Iterable[bytes]) -> dict[bytes, np.ndarray]:
-        query = "SELECT vector FROM passages WHERE key = ? LIMIT 1"
-        found = ((key, self.database.rows(query, [key])) for key in keys)
-        return {key: np.frombuffer(rows[0][0], _VECTOR) for key, rows in found if rows}
+        rows = rows_among(self.database, "SELECT key, vector FROM passages WHERE key IN", keys)
+        return {key: np.frombuffer(vector, _VECTOR) for key, vector in rows}
 
     def put(self, prepared: Prepared, vectors: Mapping[bytes, np.ndarray]) -> None:
         """Replace the document in one step. Call `settle` before the transaction ends."""
         content = prepared.content
-        document = replace(content.document, root=self._kept(content.document.root))
+        document = replace(content.document, root=self.stored_root(content.document.root))
         with self.database.transaction() as db:
             _drop(db, "source", document.root, document.source)
             twin = _twin_key(document, content.heading, prepared.chunks)
             revision = db.execute(
                 "INSERT INTO documents (root, source, tenant, language, json, chunks, twin, "
-                "supersedes, file) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "supersedes, file, id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING revision",
                 [
                     *(document.root, document.source, document.tenant, document.language),
                     *(json.dumps(asdict(document)), len(prepared.chunks), twin),
-                    *(bool(document.supersedes), content.file),
+                    *(bool(document.supersedes), content.file, document.id),
                 ],
-            ).lastrowid
+            ).fetchall()[0][0]
             blocks = _packed([block_to_json(block) for block in content.blocks])
             chunks = _packed([chunk_to_json(chunk) for chunk in prepared.chunks])
             db.execute(
@@ -199,7 +205,7 @@ class Catalogue:
                     for number, key in enumerate(prepared.keys)
                 ),
             )
-            db.execute("INSERT INTO changes (revision) VALUES (?)", [revision])
+            changes.note(db, revision)
             _mark_copies(db, twin)
 
     def set_audience(self, root: str, file: str, audience: Audience) -> None:
@@ -208,7 +214,7 @@ class Catalogue:
             rows = db.execute(
                 "SELECT revision, json, twin, heading, contents.chunks FROM documents "
                 "JOIN contents USING (revision) WHERE root = ? AND file = ?",
-                [self._kept(root), file],
+                [self.stored_root(root), file],
             )
             for revision, values, old_twin, heading, chunks in rows.fetchall():
                 old = document_from_json(json.loads(values))
@@ -222,7 +228,7 @@ class Catalogue:
                     "UPDATE documents SET json = ?, tenant = ?, twin = ? WHERE revision = ?",
                     [json.dumps(asdict(document)), document.tenant, twin, revision],
                 )
-                db.execute("INSERT INTO changes (revision) VALUES (?)", [revision])
+                changes.note(db, revision)
                 _mark_copies(db, old_twin)
                 _mark_copies(db, twin)
 
@@ -238,7 +244,7 @@ class Catalogue:
             rows = db.execute(
                 "SELECT json, blocks FROM documents JOIN contents USING (revision) "
                 "WHERE root = ? AND file = ?",
-                [self._kept(root), file],
+                [self.stored_root(root), file],
             )
             for values, blocks in rows.fetchall():
                 id = json.loads(values)["id"]
@@ -248,7 +254,7 @@ class Catalogue:
                     texts = [block_from_json(block).text for block in self.unpacked(blocks)]
                     if texts != new.texts:
                         _keep_version(db, id, values, blocks)
-            _drop(db, "file", self._kept(root), file)
+            _drop(db, "file", self.stored_root(root), file)
 
     def move_history(self, old: tuple[str, str], new: tuple[str, str]) -> None:
         """From a file that is about to be dropped, to the same bytes at another root and source."""
@@ -258,41 +264,37 @@ class Catalogue:
 
     def drop_file(self, root: str, source: str) -> None:
         """Its limit stays on record, for whatever comes to that path later."""
-        place = [self._kept(root), source]
+        place = [self.stored_root(root), source]
         with self.database.transaction() as db:
             state = self.file(root, source)
             if state and state.limits and (state.digest or state.kept):
-                db.execute(
-                    "REPLACE INTO departed VALUES (?, ?, ?)", [*place, json.dumps(flat(state))]
-                )
+                _set_json(db, "departed", {"root": place[0], "source": source}, flat(state))
             self.drop_documents(root, source)
-            db.execute("DELETE FROM files WHERE root = ? AND source = ?", place)
+            for table in ("files", "originals"):
+                db.execute(f"DELETE FROM {table} WHERE root = ? AND source = ?", place)
 
     def settle(self) -> list[str]:
         """Bring what depends on several documents up to date; return doubts about succession."""
         with self.database.transaction() as db:
-            db.execute(
-                "DELETE FROM changes WHERE number <= (SELECT max(number) FROM changes) - ?",
-                [_KEPT_CHANGES],
-            )
+            changes.forget_old(db)
             rows = db.execute("SELECT DISTINCT language FROM documents ORDER BY 1")
-            languages = tuple(row[0] for row in rows)
+            languages = tuple(row[0] for row in rows.fetchall())
             if (manifest := self.manifest()) and manifest.languages != languages:
                 self.set_manifest(replace(manifest, languages=languages))
             return succession.settle(db)
 
-    def last_change(self) -> int:
-        return self.database.rows("SELECT max(number) FROM changes")[0][0] or 0
-
-    def changed_since(self, change: int, last: int) -> list[int] | None:
-        """The revisions touched after one change and up to another; None if that is not known."""
+    def stamp(self) -> Stamp | None:
+        """What an index that is up to date must carry. None while there is no manifest."""
         rows = self.database.rows(
-            "SELECT revision FROM changes WHERE number > ? AND number <= ?", [change, last]
+            "SELECT json, number, mark FROM manifest "
+            "LEFT JOIN changes ON number = (SELECT max(number) FROM changes)"
         )
-        return sorted({row[0] for row in rows}) if len(rows) == last - change else None
+        for manifest, number, mark in rows:
+            return Stamp(Manifest.from_json(json.loads(manifest)), number or 0, mark or "")
+        return None
 
     def revisions(self) -> list[int]:
-        return [row[0] for row in self.database.rows("SELECT revision FROM documents")]
+        return [row[0] for row in self.database.rows("SELECT revision FROM documents ORDER BY 1")]
 
     def stored(self, revision: int) -> Stored | None:
         # Vectors first: a revision never changes, so if it is still there they were complete.
@@ -321,7 +323,7 @@ class Catalogue:
         rows = self.database.rows(
             "SELECT json, blocks, heading FROM documents JOIN contents USING (revision) "
             "WHERE root = ? AND file = ? ORDER BY revision",
-            [self._kept(root), file],
+            [self.stored_root(root), file],
         )
         return [
             Content(
@@ -334,19 +336,17 @@ class Catalogue:
         ]
 
     def language_counts(self) -> dict[str, int]:
-        rows = self.database.rows("SELECT language, count(*) FROM documents GROUP BY 1")
+        rows = self.database.rows("SELECT language, count(*) FROM documents GROUP BY 1 ORDER BY 1")
         return {row[0]: row[1] for row in rows}
 
     def adopt(self, draft: "Catalogue") -> None:
         """Take over another catalogue's manifest and documents, in one step."""
         tables = ("manifest", "documents", "contents", "names", "passages")
-        with self.database.transaction() as db, draft.database.transaction() as source:
+        with self.database.transaction() as db:
             for table in reversed(tables):
                 db.execute(f"DELETE FROM {table}")
             for table in tables:
-                rows = source.execute(f"SELECT * FROM {table}")
-                marks = ", ".join("?" * len(rows.description))
-                db.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+                insert_all(db, table, draft.database.stream(table))
 
     def close(self) -> None:
         self.database.close()
@@ -355,19 +355,25 @@ class Catalogue:
         try:
             return json.loads(zlib.decompress(data))
         except zlib.error as error:
-            raise DamagedFileError(self.database.path, f"damaged ({error})") from error
-
-    def _kept(self, root: str) -> str:
-        return f"{UPLOADS_FOLDER}/{Path(root).name}" if self.is_upload(root) else root
+            raise self.database.damaged(f"damaged ({error})") from error
 
     def _shown(self, root: str) -> str:
         folder, _, name = root.partition("/")
-        return str(self._uploads / name) if folder == UPLOADS_FOLDER else root
+        return str(self.uploads / name) if folder == UPLOADS_FOLDER else root
 
 
 def _manifest(database: Database) -> Manifest | None:
     rows = database.rows("SELECT json FROM manifest")
     return Manifest.from_json(json.loads(rows[0][0])) if rows else None
+
+
+def _set_json(db: Connection, table: str, key: Mapping[str, object], value: object) -> None:
+    row, columns = [*key.values(), json.dumps(value)], ", ".join(key)
+    db.execute(
+        f"INSERT INTO {table} VALUES {marks(row)} "
+        f"ON CONFLICT ({columns}) DO UPDATE SET json = excluded.json",
+        row,
+    )
 
 
 def _file_state(packed: str) -> FileState:
@@ -382,15 +388,15 @@ def _sample_bytes(sample: Sequence[int]) -> bytes:
     return np.array(sample, _HASH).tobytes()
 
 
-def _drop(db: sqlite3.Connection, column: str, root: str, name: str) -> None:
+def _drop(db: Connection, column: str, root: str, name: str) -> None:
     query = f"SELECT revision, twin FROM documents WHERE root = ? AND {column} = ?"
     for revision, twin in db.execute(query, [root, name]).fetchall():
         db.execute("DELETE FROM documents WHERE revision = ?", [revision])
-        db.execute("INSERT INTO changes (revision) VALUES (?)", [revision])
+        changes.note(db, revision)
         _mark_copies(db, twin)
 
 
-def _keep_version(db: sqlite3.Connection, id: str, document: str, blocks: bytes) -> None:
+def _keep_version(db: Connection, id: str, document: str, blocks: bytes) -> None:
     moment = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
     db.execute(
         "INSERT INTO versions (document, json, blocks, replaced_at) VALUES (?, ?, ?, ?)",
@@ -414,7 +420,7 @@ def _twin_key(own: Document, heading: str, chunks: Sequence[Chunk]) -> str:
     return hashlib.sha256(json.dumps([facts, texts]).encode()).hexdigest()[:32]
 
 
-def _mark_copies(db: sqlite3.Connection, twin: str) -> None:
+def _mark_copies(db: Connection, twin: str) -> None:
     """Of a set of exact duplicates, only the one with the shortest name is searched."""
     rows = db.execute(
         "SELECT revision, is_copy FROM documents WHERE twin = ? "
@@ -424,4 +430,4 @@ def _mark_copies(db: sqlite3.Connection, twin: str) -> None:
     for place, (revision, is_copy) in enumerate(rows.fetchall()):
         if is_copy != (place > 0):
             db.execute("UPDATE documents SET is_copy = ? WHERE revision = ?", [place > 0, revision])
-            db.execute("INSERT INTO changes (revision) VALUES (?)", [revision])
+            changes.note(db, revision)

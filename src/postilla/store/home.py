@@ -14,7 +14,8 @@ from postilla.settings import FILE_NAME as SETTINGS_FILE
 from postilla.settings import Settings
 
 ACCESS_FILE, PEOPLE_FILE, CATALOGUE_FILE = "access.db", "people.db", "index.db"
-EMBEDDED_FOLDER, _MARKERS = "qdrant", "expected"
+EMBEDDED_FOLDER, UPLOADS_FOLDER, _MARKERS = "qdrant", "uploads", "expected"
+_SHARED = "postgresql"  # the marker of a home whose databases are there
 # What it means to go on without each database.
 _LOSSES = {
     ACCESS_FILE: "and create the tokens and sign-in links again before you serve",
@@ -60,6 +61,37 @@ def expect_databases(home: Path) -> None:
     for name in _LOSSES:
         if _size(home / name):
             _expect(home / name)
+
+
+def mark_as_shared(home: Path) -> None:
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _expect(home / _SHARED)
+
+
+def check_database(settings: Settings) -> None:
+    """A home uses SQLite or PostgreSQL. Switching by accident would hide data, or restrictions."""
+    home = settings.home
+    if settings.database_url and any((home / name).exists() for name in _LOSSES):
+        raise StoreError(
+            f"database_url is set, but {home} has databases of its own. Move them there with "
+            "`postilla move`, or name an empty home with --home."
+        )
+    if not settings.database_url and _marker(home / _SHARED).exists():
+        raise StoreError(
+            f"{home} keeps its data in PostgreSQL, but database_url is not set. Set it, or name "
+            "another home with --home."
+        )
+
+
+def set_aside(home: Path, folder: Path) -> None:
+    """Move the databases and the uploads into a folder, which is then a home of its own."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    names = [UPLOADS_FOLDER, *(name + end for name in _LOSSES for end in ("", "-wal", "-shm"))]
+    for path in (home / name for name in names):
+        if path.exists():
+            path.replace(folder / path.name)
+    for name in _LOSSES:  # the markers stay until here, so that a running server stops serving
+        _marker(home / name).unlink(missing_ok=True)
 
 
 def check_settings_file(settings: Settings) -> None:

@@ -1,15 +1,17 @@
 """The Qdrant index, kept in step with the catalogue and read only through an access filter.
 
-A document changes in one SQLite transaction, which also notes the change. Whoever uses the index
+A document changes in one transaction, which also notes the change. Whoever uses the index
 next applies the noted changes first, so no search sees half a document, whatever was killed.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from postilla.errors import StoreError
+from postilla.store import changes
 from postilla.store.catalogue import Catalogue
 from postilla.store.points import Condition, Point, Query, points_of, searchable_by, visible_to
 from postilla.store.records import Manifest, Stamp, chunk_from_json, document_from_json
@@ -99,10 +101,10 @@ class Index:
 
     def catch_up(self) -> None:
         with self._shard.held():
-            if (wanted := self._wanted()) is None or self._shard.stamp() == wanted:
+            if (wanted := self._catalogue.stamp()) is None or self._shard.stamp() == wanted:
                 return
         with self._shard.writing():
-            wanted, found = self._wanted(), self._shard.stamp()
+            wanted, found = self._catalogue.stamp(), self._shard.stamp()
             if wanted is not None and found != wanted:
                 self._apply(found, wanted)
 
@@ -129,45 +131,50 @@ class Index:
     def close(self) -> None:
         self._shard.close()
 
-    def _wanted(self) -> Stamp | None:
-        change = self._catalogue.last_change()
-        manifest = self._catalogue.manifest()
-        return Stamp(manifest, change) if manifest else None
-
     def _apply(self, found: Stamp | None, wanted: Stamp) -> None:
         self.check_writable()
-        revisions = None
+        database, revisions = self._catalogue.database, None
         if found and found.manifest.generation == wanted.manifest.generation:
             if found.change > wanted.change:
-                raise StoreError(
-                    f"{self._catalogue.database.path} lacks its latest changes, which may have "
-                    "restricted documents: it is an older copy, or its -wal file was lost. Put "
-                    "the right files back. Or run `postilla reindex`, and repeat those changes."
-                )
-            revisions = self._catalogue.changed_since(found.change, wanted.change)
+                self._report_lost_changes()
+            else:
+                revisions = changes.between(database, found, wanted)
         if revisions is None:
             self._shard.reset(wanted.manifest)
             revisions = self._catalogue.revisions()
             if len(revisions) > _NOTICEABLE_REBUILD:
                 self._notify(f"Rebuilding the search index of {len(revisions)} stored documents")
-        last = self._write(revisions, wanted.change)
-        self._catalogue.database.checkpoint()  # the stamp must not outlast what it reflects
-        self._shard.set_stamp(Stamp(wanted.manifest, last))
+        reached = self._write(revisions, wanted)
+        database.checkpoint()  # the stamp must not outlast what it reflects
+        self._shard.set_stamp(reached)
 
-    def _write(self, revisions: Sequence[int], last: int) -> int:
-        """Write the revisions, and return the number of the last change that is now reflected."""
+    def _report_lost_changes(self) -> None:
+        """A shared database is believed even so, since a new server would know no better."""
+        loss = (
+            f"{self._catalogue.database} lacks its latest changes, which may have restricted "
+            "documents: it is an older copy"
+        )
+        if not self._catalogue.is_shared:
+            raise StoreError(
+                f"{loss}, or its -wal file was lost. Put the right files back. Or run "
+                "`postilla reindex`, and repeat those changes."
+            )
+        self._notify(f"{loss}, or a standby that was behind. Repeat those changes.")
+
+    def _write(self, revisions: Sequence[int], state: Stamp) -> Stamp:
+        """Write the revisions that lead up to a state, and return the state that is reached."""
         gone: list[int] = []
         stream = self._points(revisions, gone)
         while batch := list(islice(stream, _UPSERT_BATCH)):
             self._shard.upsert(batch)
         if not gone:
-            return last
+            return state
         # An ingest may have replaced one just now; without its successor it would be missing.
-        latest = self._catalogue.last_change()
-        if later := self._catalogue.changed_since(last, latest):
-            last = self._write(later, latest)
+        latest = self._catalogue.stamp()
+        if latest and (later := changes.between(self._catalogue.database, state, latest)):
+            state = self._write(later, replace(latest, manifest=state.manifest))
         self._shard.delete(gone)
-        return last
+        return state
 
     def _points(self, revisions: Sequence[int], gone: list[int]) -> Iterator[Point]:
         for revision in revisions:

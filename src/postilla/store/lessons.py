@@ -40,7 +40,7 @@ class Term:
 
 
 class Lessons:
-    """One tenant's. They lie in index.db beside the documents, so a backup holds both."""
+    """One tenant's. They lie beside the documents, so a backup holds both."""
 
     def __init__(self, catalogue: Catalogue, tenant: str) -> None:
         self.database, self._tenant = catalogue.database, tenant
@@ -52,7 +52,8 @@ class Lessons:
 
     def all(self) -> list[Lesson]:
         """Oldest first."""
-        rows = self.database.rows("SELECT json FROM lessons WHERE tenant = ?", [self._tenant])
+        query = "SELECT json FROM lessons WHERE tenant = ? ORDER BY id"
+        rows = self.database.rows(query, [self._tenant])
         return sorted((_lesson(row[0]) for row in rows), key=lambda lesson: lesson.created_at)
 
     def get(self, id: str) -> Lesson | None:
@@ -61,7 +62,7 @@ class Lessons:
         return _lesson(rows[0][0]) if rows else None
 
     def terms(self) -> list[Term]:
-        query = "SELECT id, word, meaning FROM terms WHERE tenant = ? ORDER BY word"
+        query = "SELECT id, word, meaning FROM terms WHERE tenant = ? ORDER BY word, meaning"
         return [Term(*row) for row in self.database.rows(query, [self._tenant])]
 
     def change(self, add: Iterable[Lesson | Term] = (), drop: Iterable[str] = ()) -> None:
@@ -105,7 +106,7 @@ class Lessons:
     def revision_of(self, document: str) -> int | None:
         """Of the document with this id, as it is stored today."""
         rows = self.database.rows(
-            "SELECT revision FROM documents WHERE json_extract(json, '$.id') = ? AND tenant = ?",
+            "SELECT revision FROM documents WHERE id = ? AND tenant = ?",
             [document, self._tenant],
         )
         return rows[0][0] if rows else None

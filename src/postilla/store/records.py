@@ -13,7 +13,6 @@ from postilla.types import Anchor, Asker, Block, Chunk, Document, Excerpt, Link,
 # Raise it when points, terms or chunks change meaning; stored blocks are then indexed afresh.
 INDEX_FORMAT = 2
 DEFAULT_TENANT = "default"
-UPLOADS_FOLDER = "uploads"
 # Ends the source of a version that stays in force until its replacement takes effect.
 PREVIOUS = " (previous version)"
 
@@ -48,13 +47,14 @@ class Stamp:
 
     manifest: Manifest
     change: int
+    mark: str = ""  # of that change
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "Stamp":
-        return cls(Manifest.from_json(values["manifest"]), values["change"])
+        return cls(Manifest.from_json(values["manifest"]), values["change"], values.get("mark", ""))
 
 
 @dataclass(frozen=True)

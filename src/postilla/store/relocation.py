@@ -1,5 +1,6 @@
 """Adjusts a restored index.db to its new home, and to the limits that were set since its day."""
 
+import json
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,31 +8,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from postilla.store.catalogue import Catalogue
+from postilla.store.database import insert_all
 from postilla.store.records import Audience, FileState
 
 _NARROWED = "It has been limited since the backup, and that limit holds. Ingest it again."
 
 
-def relocate(path: Path, old_home: Path, new_home: Path) -> None:
+def relocate(catalogue: Catalogue, old_home: Path, new_home: Path) -> None:
     """Folders inside the home move with it. Documents keep their ids, which citations hold."""
-    catalogue = Catalogue(path)
-    try:
-        with catalogue.database.transaction() as db:
-            for root in {*catalogue.roots(), *(root for root, _ in catalogue.scopes())}:
-                if Path(root).is_relative_to(old_home):
-                    moved = {"old": root, "new": str(new_home / Path(root).relative_to(old_home))}
-                    for table in ("scopes", "files"):
-                        db.execute(f"UPDATE {table} SET root = :new WHERE root = :old", moved)
+    with catalogue.database.transaction() as db:
+        for old in {*catalogue.roots(), *(root for root, _ in catalogue.scopes())}:
+            if Path(old).is_relative_to(old_home) and not catalogue.is_upload(old):
+                new = str(new_home / Path(old).relative_to(old_home))
+                for table in ("scopes", "files"):
+                    db.execute(f"UPDATE {table} SET root = ? WHERE root = ?", [new, old])
+                rows = db.execute("SELECT revision, json FROM documents WHERE root = ?", [old])
+                for revision, values in rows.fetchall():
                     db.execute(
-                        "UPDATE documents SET root = :new, json = json_set(json, '$.root', :new) "
-                        "WHERE root = :old",
-                        moved,
+                        "UPDATE documents SET root = ?, json = ? WHERE revision = ?",
+                        [new, json.dumps(json.loads(values) | {"root": new}), revision],
                     )
-            # A Qdrant server may have moved on since the backup; a new generation rebuilds it.
-            if manifest := catalogue.manifest():
-                catalogue.set_manifest(replace(manifest, generation=uuid.uuid4().hex))
-    finally:
-        catalogue.close()
+        # A Qdrant server may have moved on since the backup; a new generation rebuilds it.
+        if manifest := catalogue.manifest():
+            catalogue.set_manifest(replace(manifest, generation=uuid.uuid4().hex))
 
 
 def take_limits(restored: Catalogue, later: Catalogue) -> None:
@@ -40,9 +39,11 @@ def take_limits(restored: Catalogue, later: Catalogue) -> None:
     if not (ours and theirs and ours.home == theirs.home):
         return  # another home has taken its place
     with restored.database.transaction() as db:
-        for table in ("traces", "departed"):
-            for row in later.database.rows(f"SELECT * FROM {table}"):
-                db.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        for table, key in (("traces", 3), ("departed", 2)):
+            same = " AND ".join(f"{column} = ?" for column in ("root", "source", "digest")[:key])
+            rows = later.database.rows(f"SELECT * FROM {table}")
+            db.executemany(f"DELETE FROM {table} WHERE {same}", [[*row][:key] for row in rows])
+            insert_all(db, table, rows)
         scopes = restored.scopes()
         for place, options in later.scopes().items():
             old = scopes.get(place, {"idle": True})  # its files wait for an ingest that names it

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,6 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from filelock import FileLock
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import (
@@ -26,6 +24,7 @@ from postilla.errors import StoreError
 from postilla.settings import Settings
 from postilla.store import points as layout
 from postilla.store import shard as common
+from postilla.store.database import Storage
 from postilla.store.points import Condition, Point, Query
 from postilla.store.records import Manifest, Stamp
 from postilla.store.shard import UNBUILT
@@ -70,13 +69,14 @@ def public_address(url: str) -> str:
 
 
 class ServerShard:
-    def __init__(self, client: QdrantClient, address: str, settings: Settings) -> None:
+    def __init__(
+        self, client: QdrantClient, address: str, settings: Settings, storage: Storage
+    ) -> None:
         self._client, self._address, self._settings = client, address, settings
+        self._storage = storage
         self._name = settings.collection
         if not self._name.strip(". "):
             raise StoreError(f"{self._name!r} cannot name a collection. Change `collection`.")
-        self._threads = threading.RLock()
-        self._processes = FileLock(settings.home / "qdrant.lock")
         self._size = 0  # as of the last look at the stamp
 
     @contextmanager
@@ -88,7 +88,7 @@ class ServerShard:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self._threads, self._processes, self.held():
+        with self._storage.lock("qdrant"), self.held():
             yield
 
     def is_open_elsewhere(self) -> bool:

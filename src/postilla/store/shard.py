@@ -22,7 +22,7 @@ class Shard(Protocol):
         """Use the shard inside this block; calls within it see one state of an embedded shard."""
 
     def writing(self) -> AbstractContextManager[None]:
-        """Keeps this home's other writers out. A write that succeeds ends with `set_stamp`."""
+        """Keeps other writers out. A write that succeeds ends with `set_stamp`."""
 
     def is_open_elsewhere(self) -> bool:
         """Whether using the shard would make another process close it."""

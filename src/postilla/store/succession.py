@@ -2,17 +2,18 @@
 
 import json
 import posixpath
-import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from postilla.store.database import Database
+from postilla.store import changes
+from postilla.store.database import Connection, Database
 from postilla.store.records import document_from_json
 from postilla.text.terms import words
 from postilla.types import Document
 
 _ALWAYS = "0001-01-01"
+_NAME_CHARS = 600  # PostgreSQL cannot index longer ones
 
 
 def names_of(document: Document) -> set[str]:
@@ -21,15 +22,21 @@ def names_of(document: Document) -> set[str]:
     return {_plain(name) for name in (document.source, path.name, path.stem, document.title)}
 
 
-def settle(db: sqlite3.Connection) -> list[str]:
+def settle(db: Connection) -> list[str]:
     """Record each superseded document's last day, and return the names that settle nothing."""
     days: dict[str, str] = {}
     doubts = []
-    for twin, values in db.execute("SELECT twin, json FROM documents WHERE supersedes").fetchall():
+
+    def rows(sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        return db.execute(sql, values).fetchall()
+
+    for twin, values in rows(
+        "SELECT twin, json FROM documents WHERE supersedes = 1 ORDER BY revision"
+    ):
         successor = document_from_json(json.loads(values))
         day = successor.effective or successor.date or _ALWAYS
         for name in successor.supersedes:
-            older = _named(db.execute, successor, twin, name)
+            older = _named(rows, successor, twin, name)
             if not older:
                 doubts.append(
                     f"{successor.source} supersedes {name!r}, which names no earlier document "
@@ -43,12 +50,15 @@ def settle(db: sqlite3.Connection) -> list[str]:
                     "The others will have neither."
                 )
             days |= {key: min(day, days.get(key, day)) for key in older}
-    marked = db.execute("SELECT twin FROM documents WHERE superseded IS NOT NULL").fetchall()
+    marked = rows("SELECT twin FROM documents WHERE superseded IS NOT NULL")
     for twin in {row[0] for row in marked} | days.keys():
-        stale = "FROM documents WHERE twin = ? AND superseded IS NOT ?"
-        values = [twin, days.get(twin)]
-        db.execute(f"INSERT INTO changes (revision) SELECT revision {stale}", values)
-        db.execute("UPDATE documents SET superseded = ? WHERE twin = ?", values[::-1])
+        stale = rows(
+            "UPDATE documents SET superseded = ? WHERE twin = ? AND coalesce(superseded, '') != ? "
+            "RETURNING revision",
+            [days.get(twin), twin, days.get(twin, "")],
+        )
+        for (revision,) in stale:
+            changes.note(db, revision)
     return doubts
 
 
@@ -74,7 +84,7 @@ def _named(
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(successor.source), name))
     rows = query(
         "SELECT twin, json FROM names JOIN documents USING (revision) "
-        "WHERE name IN (?, ?) AND tenant = ? AND twin != ?",
+        "WHERE name IN (?, ?) AND tenant = ? AND twin != ? ORDER BY revision",
         [_plain(name), _plain(beside), successor.tenant, own_twin],
     )
     by_distance: dict[tuple[bool, ...], dict[str, tuple[str, ...]]] = {}
@@ -93,4 +103,4 @@ def _named(
 
 
 def _plain(name: str) -> str:
-    return " ".join(words(name))
+    return " ".join(words(name))[:_NAME_CHARS]

@@ -1,4 +1,4 @@
-"""What index.db keeps about the sources themselves: how their syncs went, and remotes' tables."""
+"""What is kept about the sources themselves: how their syncs went, and remotes' tables."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime

@@ -1,38 +1,12 @@
-"""access.db: who each token and each sign-in stands for. Only their digests are kept."""
+"""Who each token and each sign-in stands for. Only their digests are kept."""
 
 import json
-import sqlite3
-from contextlib import closing
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
-from postilla.store.database import Database
-from postilla.store.home import ACCESS_FILE
+from postilla.store.database import Row, Storage
+from postilla.store.migrations import ACCESS
 from postilla.types import Asker
-
-_MIGRATIONS = (
-    (
-        """CREATE TABLE tokens (
-            id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE,
-            user TEXT NOT NULL, tenant TEXT NOT NULL, groups TEXT NOT NULL, admin INTEGER NOT NULL,
-            created_at TEXT NOT NULL, revoked_at TEXT
-        )""",
-    ),
-    (
-        "ALTER TABLE tokens ADD COLUMN expires_at TEXT",
-        """CREATE TABLE accounts (
-            id TEXT PRIMARY KEY, issuer TEXT NOT NULL, tenant TEXT NOT NULL, subject TEXT NOT NULL,
-            user_name TEXT NOT NULL, profile TEXT NOT NULL, signed_in_at TEXT,
-            UNIQUE (issuer, tenant, user_name)
-        )""",
-        """CREATE TABLE sessions (
-            digest TEXT PRIMARY KEY, expires_at TEXT NOT NULL,
-            account TEXT NOT NULL REFERENCES accounts (id) ON DELETE CASCADE
-        )""",
-        "CREATE INDEX sessions_by_account ON sessions (account)",
-    ),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,17 +54,21 @@ class Account:
 class Access:
     """A change that takes access away is checkpointed, so that a lost log cannot undo it."""
 
-    def __init__(self, home: Path) -> None:
-        self._database = Database(home / ACCESS_FILE, _MIGRATIONS)
+    def __init__(self, storage: Storage) -> None:
+        self._database = storage.open(ACCESS)
 
     def add(self, grant: Grant, digest: str) -> None:
         asker = grant.asker
         names = (asker.user, asker.tenant, json.dumps(asker.groups), asker.admin)
         values = (grant.id, digest, *names, grant.created_at, grant.expires_at)
-        self._change("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?)", *values)
+        self._change(
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, "
+            "(SELECT coalesce(max(number), 0) + 1 FROM tokens))",
+            *values,
+        )
 
     def all(self) -> list[Grant]:
-        return [_grant(row) for row in self._database.rows("SELECT * FROM tokens ORDER BY rowid")]
+        return [_grant(row) for row in self._database.rows("SELECT * FROM tokens ORDER BY number")]
 
     def find(self, digest: str) -> Grant | None:
         rows = self._database.rows("SELECT * FROM tokens WHERE digest = ?", [digest])
@@ -108,7 +86,7 @@ class Access:
         rows = self._database.rows(
             """SELECT *, (
                 SELECT count(*) FROM sessions WHERE account = accounts.id AND expires_at > ?
-            ) AS live FROM accounts WHERE issuer = ? AND tenant = ?""",
+            ) AS live FROM accounts WHERE issuer = ? AND tenant = ? ORDER BY user_name""",
             [moment, issuer, tenant],
         )
         return [(_account(row), row["live"]) for row in rows]
@@ -143,6 +121,9 @@ class Access:
     def end_sessions(self, account: str) -> None:
         self._change("DELETE FROM sessions WHERE account = ?", account)
 
+    def end_all_sessions(self) -> None:
+        self._change("DELETE FROM sessions")
+
     def close(self) -> None:
         self._database.close()
 
@@ -163,19 +144,12 @@ class Access:
             self._database.checkpoint()
 
 
-def end_all_sessions(path: Path) -> None:
-    """In a copy of access.db, of any format, that nobody else has open."""
-    with closing(sqlite3.connect(path)) as database, database:
-        if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'sessions'").fetchall():
-            database.execute("DELETE FROM sessions")
-
-
-def _grant(row: sqlite3.Row) -> Grant:
+def _grant(row: Row) -> Grant:
     asker = Asker(row["user"], row["tenant"], tuple(json.loads(row["groups"])), bool(row["admin"]))
     return Grant(row["id"], asker, row["created_at"], row["revoked_at"], row["expires_at"])
 
 
-def _account(row: sqlite3.Row) -> Account:
+def _account(row: Row) -> Account:
     said = json.loads(row["profile"])
     profile = Profile(**said | {"groups": tuple(said["groups"])})
     names = (row["id"], row["issuer"], row["tenant"], row["subject"], row["user_name"])

@@ -1,4 +1,4 @@
-"""What index.db keeps for comparing documents: earlier versions, and findings about conflicts."""
+"""What the catalogue keeps for comparing documents: earlier versions, and conflicts found."""
 
 import datetime as dt
 import json
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from postilla.store import succession
 from postilla.store.catalogue import Catalogue
+from postilla.store.database import rows_among
 from postilla.store.records import block_from_json, document_from_json
 from postilla.types import Block, Document
 
@@ -80,9 +81,8 @@ class Versions:
 
     def scores(self, keys: Iterable[str]) -> dict[str, float]:
         """What a model made of each pair of sentences that it has read, by the pair's digest."""
-        query = "SELECT score FROM compared WHERE pair = ?"
-        found = ((key, self._database.rows(query, [key])) for key in keys)
-        return {key: rows[0][0] for key, rows in found if rows}
+        rows = rows_among(self._database, "SELECT pair, score FROM compared WHERE pair IN", keys)
+        return {row[0]: row[1] for row in rows}
 
     def keep_scores(self, scores: Mapping[str, float]) -> None:
         with self._database.transaction() as db:

@@ -17,7 +17,7 @@ from postilla.errors import UnreadableFileError, UsageError
 from postilla.ingest.metadata_table import TABLE_NAME
 from postilla.ingest.readers.registry import is_supported, unsupported_reason
 from postilla.ingest.sources import EXCLUDED, Entry, IsExcluded, Listing
-from postilla.store.records import UPLOADS_FOLDER
+from postilla.store.home import UPLOADS_FOLDER
 from postilla.text.markers import one_line
 
 _SYSTEM_NAMES = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle"}

@@ -1,7 +1,7 @@
-"""The files that a tenant's administrators have sent, kept in a folder of the home.
+"""The files that a tenant's administrators have sent, kept in the home or in a shared database.
 
-The catalogue says which files there are, and what their bytes must be. An upload waits as a draft
-until its document is committed, so a kill or a failure before that publishes nothing.
+The catalogue says which files there are, and what their bytes must be. In a home, an upload waits
+as a draft until its document is committed, so a kill or a failure before that publishes nothing.
 """
 
 import hashlib
@@ -16,33 +16,38 @@ from postilla.errors import UnreadableFileError
 from postilla.ingest.sources import Entry, IsExcluded, Listing
 from postilla.ingest.sources.folder import Folder
 from postilla.store.catalogue import Catalogue
-from postilla.store.records import UPLOADS_FOLDER, FileState, digest_of
+from postilla.store.originals import Originals
+from postilla.store.records import FileState, digest_of
 
 _DRAFT = ".draft-"
-_LOST = "Its copy in the home is missing or has changed. Upload it again, or remove it."
+_LOST = "Its stored copy is missing or has changed. Upload it again, or remove it."
 
 
-def folder_of(home: Path, tenant: str) -> Path:
+def folder_of(uploads: Path, tenant: str) -> Path:
     # The digest keeps apart tenants whose names differ only in case or punctuation.
     digest = hashlib.sha256(tenant.encode()).hexdigest()[:12]
     readable = re.sub(r"[^a-z0-9]+", "-", tenant.lower())[:40].strip("-") or "tenant"
-    return home.resolve() / UPLOADS_FOLDER / f"{readable}-{digest}"
+    return uploads / f"{readable}-{digest}"
 
 
 class Uploads:
-    def __init__(self, folder: Path, known: Mapping[str, FileState]) -> None:
-        self._folder, self._known = folder, known
+    def __init__(self, catalogue: Catalogue, root: str, known: Mapping[str, FileState]) -> None:
+        self._folder, self._known = Folder(Path(root)), known
+        self._shared = Originals(catalogue, root) if catalogue.is_shared else None
 
     def listing(self, only: str, is_excluded: IsExcluded) -> Listing:
-        found = Folder(self._folder).listing(only, lambda source: False).entries
-        on_disk = {entry.source: entry for entry in found}
+        if self._shared:
+            stored = self._shared.listing().items()
+            found = {name: Entry(name, name, size, digest) for name, (digest, size) in stored}
+        else:
+            on_disk = self._folder.listing(only, lambda source: False).entries
+            found = {entry.source: replace(entry, skip=None) for entry in on_disk}
         names = [name for name in self._known if only in ("", name)]
-        entries = [on_disk.get(name) or Entry(name, "", error=_LOST) for name in names]
-        return Listing([replace(entry, skip=None) for entry in entries])
+        return Listing([found.get(name) or Entry(name, "", error=_LOST) for name in names])
 
     def fetch(self, entry: Entry) -> bytes:
-        data = Folder(self._folder).fetch(entry)
-        if digest_of(data) != self._known[entry.source].digest:
+        data = self._shared.read(entry.source) if self._shared else self._folder.fetch(entry)
+        if data is None or digest_of(data) != self._known[entry.source].digest:
             raise UnreadableFileError(_LOST)
         return data
 
@@ -63,14 +68,18 @@ def lost_uploads(catalogue: Catalogue) -> list[Path]:
     ]
 
 
-def save_draft(folder: Path, name: str, data: bytes) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{_DRAFT}{name}").write_bytes(data)
+def save(catalogue: Catalogue, folder: Path, name: str, data: bytes) -> None:
+    """Call it in the transaction that stores the file's state, and `settle_drafts` after that."""
+    if catalogue.is_shared:
+        Originals(catalogue, str(folder)).put(name, data)
+    else:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{_DRAFT}{name}").write_bytes(data)
 
 
 def settle_drafts(home: Path, catalogue: Catalogue) -> None:
     """Put in place each draft whose document was committed, and delete the others."""
-    for draft in (home.resolve() / UPLOADS_FOLDER).glob(f"*/{_DRAFT}*"):
+    for draft in catalogue.uploads.glob(f"*/{_DRAFT}*"):
         name = draft.name.removeprefix(_DRAFT)
         state = catalogue.file(str(draft.parent), name)
         with suppress(OSError):  # the next command that writes tries again
