@@ -17,7 +17,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from postilla.answer.check import verdicts
-from postilla.answer.check.features import Case, entailed, features_of, pair_of
+from postilla.answer.check.features import WEIGHTS, Case, entailed, features_of, pair_of
+from postilla.answer.check.remarks import remark_pairs
 from postilla.answer.check.statements import Passage, statements
 from postilla.models.cross_encoder import CrossEncoder
 from postilla.models.suite import DEFAULTS, Models
@@ -74,9 +75,7 @@ def tune(
     groups = (order[n : n + _PAIRS_AT_ONCE] for n in range(0, len(order), _PAIRS_AT_ONCE))
     examples = [Labelled([pair_of(s.case) for s in g], [s.holds for s in g]) for g in groups]
     examples += [
-        Labelled(
-            verdicts.remark_pairs(text, detect_language(text)), [kind == "remark", kind == "gap"]
-        )
+        Labelled(remark_pairs(text, detect_language(text)), [kind == "remark", kind == "gap"])
         for text, kind in remarks
     ]
     tuner = Tuner(name, (0, _TEMPERATURE))
@@ -105,7 +104,7 @@ def thresholds(
     remarks: Sequence[tuple[str, str]], language: str, model: CrossEncoder
 ) -> dict[str, float]:
     """Thresholds for a remark that no claim in `remarks` reaches, since remarks go unchecked."""
-    odds = np.array([entailed(model, verdicts.remark_pairs(t, language)) for t, _ in remarks])
+    odds = np.array([entailed(model, remark_pairs(t, language)) for t, _ in remarks])
     is_claim = np.array([kind == "claim" for _, kind in remarks])
     least = np.maximum(odds[is_claim].max(axis=0), 0).round(3)
     print(f"Remarks found: {(odds > least).any(1)[~is_claim].mean():.2f}, above {least}")
@@ -136,7 +135,7 @@ def main(work: Path) -> None:
         model = getattr(models, role)
         score = asdict(fitted(unseen, model, _KEPT[language]))
         weights[name] = {"score": score, **thresholds(remarks[::3], language, model)}
-    verdicts.WEIGHTS.write_text(json.dumps(weights) + "\n", encoding="utf-8")
+    WEIGHTS.write_text(json.dumps(weights) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from postilla.answer.features import Candidate, coverage
-from postilla.answer.units import Unit, units_of
+from postilla.answer.units import Unit, units_in
 from postilla.models.suite import Models
 from postilla.models.weights import Features
 from postilla.text.dates import leading_date
@@ -98,7 +98,7 @@ def cases_named(cases: Sequence[Case], text: str, language: str) -> int:
 
 
 def is_by_office(row: Unit) -> bool:
-    """A table of cities is more often about where one goes than about where one works."""
+    """Whether the table's first column is offices. Other cities are usually travel destinations."""
     return bool(row.lead and _OFFICE.search(row.lead.text.partition(" | ")[0]))
 
 
@@ -125,7 +125,10 @@ def cases_meant(cases: Sequence[Case], search: Search) -> tuple[Case, ...]:
 def options_of(
     search: Search, ranked: Sequence[Candidate], confidence: float, models: Models, english: bool
 ) -> list[Option]:
-    """`ranked` and `confidence` are the judge's verdict for an asker of whom nothing is known."""
+    """The likeliest passages that name one of the asker's cases, each with its features.
+
+    `ranked` and `confidence` are the judge's verdict for an asker of whom nothing is known.
+    """
     known = {_place(h, m): Candidate(h, m, {}) for h in search.case_hits for m in h.matches}
     known |= {_place(one.hit, one.match): one for one in ranked}
     cosines = sorted((match.similarity for _, match in search.passages), reverse=True)
@@ -153,7 +156,7 @@ def alternatives(unit: Unit, cases: Sequence[Case], others: Sequence[Candidate])
     if len(named) != 1 or any(case.topic == "hours" for case in cases):
         return []
     for other in others:
-        own = _units_in(other.hit, other.match) if other.hit.document == unit.hit.document else []
+        own = units_in(other.hit, other.match) if other.hit.document == unit.hit.document else []
         for rival in own:
             if {p for p in values_in(rival.excerpt.text, language) if p[0] == "hours"} - named:
                 return [rival]
@@ -161,7 +164,7 @@ def alternatives(unit: Unit, cases: Sequence[Case], others: Sequence[Candidate])
 
 
 def _in_usual_words(case: Case, language: str) -> Case:
-    """A freelancer is a contractor, whatever topic memory filed the word under."""
+    """The case under its name in `_NAMES`: "freelancer" becomes the contract "contractor"."""
     for topic, value in () if case.topic in _PLACES else values_in(case.value, language):
         return replace(case, topic=topic, value=value)
     return case
@@ -231,7 +234,7 @@ def _option(
     }
     # The quote is built around a passage's best sentence, so that must be the asker's.
     if not candidate.sentences:
-        scores = dict.fromkeys(_units_in(hit, candidate.match), scores[unit]) | scores
+        scores = dict.fromkeys(units_in(hit, candidate.match), scores[unit]) | scores
     scores[unit] = max(scores.values()) + 0.01
     return Option(replace(candidate, sentences=scores, key_phrase=""), cases, features)
 
@@ -241,7 +244,7 @@ def _naming(search: Search, candidate: Candidate) -> list[Unit]:
     hit, language, cases = candidate.hit, candidate.hit.document.language, search.cases
     if not any(is_named(case, as_read(hit, candidate.match), language) for case in cases):
         return []
-    units = _units_in(hit, candidate.match)
+    units = units_in(hit, candidate.match)
     # If the sentence that answers is for others, the rest of its section is no rule either.
     answering = max(candidate.sentences, key=candidate.sentences.__getitem__, default=None)
     if answering and _is_for_others(answering.in_context(), language, cases):
@@ -335,14 +338,10 @@ def _stems(text: str, language: str) -> tuple[str, ...]:
 
 
 def _cosine_lead(search: Search, candidate: Candidate, best: Candidate) -> float:
-    """In the range of the search's cosines, which puts any embedder on one scale."""
+    """Its cosine less the best's, over the range of the search's, so that embedders compare."""
     cosines = [match.similarity for _, match in search.passages]
     spread = max(max(cosines) - min(cosines), 1e-3)
     return (candidate.match.similarity - best.match.similarity) / spread
-
-
-def _units_in(hit: Hit, match: Match) -> list[Unit]:
-    return [unit for unit in units_of(hit) if unit.is_in(match)]
 
 
 def _place(hit: Hit, match: Match) -> tuple[str, int]:

@@ -3,7 +3,7 @@
 from postilla.answer.features import Candidate
 from postilla.answer.judge import Judgement
 from postilla.answer.selection import best_unit
-from postilla.answer.units import Unit, units_of
+from postilla.answer.units import Unit, units_in
 from postilla.text.figures import Figure, figures
 from postilla.text.terms import query_terms, terms
 from postilla.types import SECTION_SEPARATOR
@@ -30,7 +30,7 @@ def rival_of(judgement: Judgement) -> Candidate | None:
 
 
 def other_cases(judgement: Judgement) -> list[Unit]:
-    """Like sentences of sister sections, such as each office's, if the question names no case."""
+    """Similar sentences in sibling sections, such as each office's, if the question names none."""
     best, *others = judgement.candidates
     ours, inquiry = best_unit(best), judgement.search.inquiry
     parent, _, own = ours.excerpt.section.rpartition(SECTION_SEPARATOR)
@@ -41,8 +41,8 @@ def other_cases(judgement: Judgement) -> list[Unit]:
     return [
         unit
         for other in others
-        for unit in units_of(other.hit)
-        if other.hit.document == best.hit.document and unit.is_in(other.match)
+        if other.hit.document == best.hit.document
+        for unit in units_in(other.hit, other.match)
         for above, _, heading in [unit.excerpt.section.rpartition(SECTION_SEPARATOR)]
         if above == parent and heading != own and _differ(ours, unit) and _alike(ours, unit)
     ]
@@ -58,7 +58,7 @@ def _differ(first: Unit, second: Unit) -> bool:
 
 
 def _same_matter(first: Unit, second: Unit, judgement: Judgement) -> bool:
-    """Two languages share no words, so there the judge's vote must do."""
+    """Whether they are about one thing. In two languages words cannot tell, so it is assumed."""
     language, inquiry = first.hit.document.language, judgement.search.inquiry
     if language != second.hit.document.language:
         return True
@@ -84,7 +84,7 @@ def _wording(unit: Unit) -> set[str]:
 
 
 def _values(unit: Unit) -> dict[str, set[object]]:
-    """By what is measured."""
+    """The unit's figures, grouped by what they measure."""
     values: dict[str, set[object]] = {}
     for figure in figures(unit.excerpt.text, unit.hit.document.language):
         if figure.unit:

@@ -1,6 +1,6 @@
 """Finds sentences of two documents that give different rules for one thing.
 
-There are three sieves, each slower than the last. Shared words and the stored vectors propose
+It has three stages, each slower than the last. Shared words and the stored vectors propose
 pairs, the embedder ranks the best of those, and the entailment model reads from the top.
 """
 
@@ -119,7 +119,7 @@ class _Reader:
 
         if not (clashes := pair.clashes()):
             return Finding(pair, (), score) if (score := opposition()) >= _SURE else None
-        # With the other's figures put in, a rule about the same thing stops disagreeing.
+        # Copy one rule's figures into the other. If they are about the same thing, they then agree.
         levelled = short.text
         swaps = [clash[::-1] if short is pair.second else clash for clash in clashes]
         for own, other in sorted(swaps, key=lambda swap: -swap[0].start):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from postilla.answer.units import Unit, units_of
+from postilla.answer.units import Unit, units_in
 from postilla.models.suite import Models
 from postilla.models.weights import Features
 from postilla.text.figures import figures
@@ -19,7 +19,8 @@ from postilla.types import Hit, Match, Search
 _CANDIDATES, _SCENARIO_CANDIDATES = 6, 3
 _QUOTABLE = 3
 _LONGEST_QUESTION = 110  # words; of a longer one, the chooser reads the end
-# The more chunks, the nearer one comes by chance. The fit saw sizes between these.
+# In a larger home some chunk is near any question by chance, so the size is a feature. It is kept
+# within the sizes that the weights were fitted on.
 _SMALL_HOME, _LARGE_HOME = 150, 1000
 _POOR_FIT, _USUAL_LOSS = -5, 6  # in the re-ranker's logits
 _MAX_KEY_PHRASE_WORDS = 8
@@ -97,7 +98,7 @@ def read_closely(
     """The candidates with their sentences scored, and the evidence about the whole question."""
     inquiry, best = search.inquiry, ranked[0]
     closely = ranked[: 1 if inquiry.has_scenario else _QUOTABLE]
-    units = [[unit for unit in units_of(one.hit) if unit.is_in(one.match)] for one in closely]
+    units = [units_in(one.hit, one.match) for one in closely]
     texts = [unit.in_context() for own in units for unit in own]
     with ThreadPoolExecutor(1) as beside:  # the reader has one text, so it fills only one core
         reading = beside.submit(_read, search, best, models, reads_english)
@@ -117,7 +118,8 @@ def read_closely(
     stated = {figure.value for figure in figures(passage, best.hit.document.language)}
     elsewhere = [one.share for one in ranked if one.hit.source != best.hit.source]
     is_translated = best.hit.document.language != inquiry.language
-    # When a passage has all the words, only the reader can tell that it lacks the answer.
+    # A passage may have all the question's words and still lack the fact, which only the reader
+    # model can tell. So the reader's margin is also weighed by how many of the words are there.
     echo = (wants_fact and not is_table) * own["words_in_passage"] ** 2
     features = {
         **own,

@@ -25,9 +25,10 @@ from postilla.settings import Settings
 from postilla.text.passages import as_read
 from postilla.text.questions import codes_in, holds_codes, subject_terms
 from postilla.text.terms import query_terms, terms
-from postilla.types import CONTEXT_KEPT, Case, Explanation, Outcome, Search
+from postilla.types import CONTEXT_KEPT, Case, Citation, Explanation, Outcome, Search
 
-# From this chance that it is the asker's rule, a passage is quoted first; from the lower, second.
+# A passage is quoted first if it has this chance of being the asker's own rule; or else second, if
+# it has the lower chance.
 _THEIR_RULE, _MAYBE_THEIR_RULE = 0.5, 0.3
 
 
@@ -43,6 +44,20 @@ class Judgement:
     unmentioned: Sequence[str] = ()
     cases: Sequence[Case] = ()  # of the asker, that chose the best passage
     taught: bool = False  # an administrator chose it
+
+    def best_document_in(self, citations: Sequence[Citation]) -> bool:
+        """Whether any citation is from the best passage's document.
+
+        This is enough for a language model's answer to be sure: it also reads around the passage.
+        """
+        return any(one.document == self.candidates[0].hit.document.id for one in citations)
+
+    def best_passage_in(self, citations: Sequence[Citation]) -> bool:
+        """Whether any citation overlaps the best passage itself, as a taught answer's must."""
+        passage = self.candidates[0].match.passage
+        return self.best_document_in(
+            [one for one in citations if one.start < passage.end and one.end > passage.start]
+        )
 
     def explanation(self) -> Explanation:
         passages = tuple((c.hit.source, c.match.passage.section, c.share) for c in self.candidates)
@@ -86,7 +101,7 @@ def judge(search: Search, models: Models, family: str, settings: Settings) -> Ju
             theirs, usual, *rest = _with(option.candidate, chance, ranked)
             ranked, certainty = [usual, theirs, *rest], min(certainty, 1 - chance)
 
-    # Some things are plain facts, which the models see poorly.
+    # Codes and names can be matched exactly, and the models judge them poorly.
     if coded is not None:
         confidence, certainty = (1.0, ranked[0].share) if coded else (0.0, 0.0)
         rule = "a passage has its code" if coded else "no passage has its code"
@@ -123,8 +138,8 @@ def needs_context(alone: Search, in_context: Search, models: Models, family: str
     features = models.trusted(context_features(alone, in_context, models), fitted.models)
     if not in_context.inquiry.earlier:
         return fitted.scenario.chance(features)
-    # One word always finds something alone: "contractors" finds their definition. If it is
-    # found with the history too, that is the more exact question.
+    # A one-word question always finds something alone: "contractors" finds their definition. If
+    # the search with the history also finds that word, the history is kept.
     language = alone.inquiry.language
     own = terms(alone.inquiry.question, language)
     narrows = len(own) == 1 and own[0] in terms(as_read(*in_context.passages[0]), language)
@@ -148,7 +163,7 @@ def _with(chosen: Candidate, share: float, ranked: Sequence[Candidate]) -> list[
 
 
 def _with_codes(search: Search, candidates: Sequence[Candidate]) -> list[Candidate] | None:
-    """Those that hold every code of the question, such as RULE-A002; None if it has none."""
+    """The candidates that hold every code of the question, like RULE-A002; None if it has none."""
     codes = codes_in(search.inquiry.focus)
     if not codes or search.inquiry.source:
         return None
@@ -164,7 +179,10 @@ def _is_headed_so(search: Search, best: Candidate) -> bool:
 
 
 def _for_the_fragment(ranked: list[Candidate], search: Search) -> list[Candidate]:
-    """After "And for contractors?", the section so headed takes the votes of its sisters."""
+    """After "And for contractors?", ranks first the section whose heading has those words.
+
+    It takes the shares of the same document's passages whose headings fit less well.
+    """
     inquiry, best = search.inquiry, ranked[0]
     if not inquiry.is_fragment:
         return ranked

@@ -90,7 +90,7 @@ class Collection:
         self.rules = list(_rules(documents))
         self._audiences = [Audience.of(one.document) for one in documents]
         vectors = np.array([v for one in documents for v in one.vectors], np.float32)
-        # Without what all passages share, cosines spread out alike for every embedder.
+        # Subtracting the mean gives the cosines a similar spread, whichever the embedder.
         vectors -= vectors.mean(0)
         self._vectors = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
         self._weights = _term_weights(self.rules)
@@ -106,7 +106,7 @@ class Collection:
         return sorted(found, key=lambda pair: -pair.likeness)
 
     def has_same_readers(self, pair: Pair) -> bool:
-        """Not if their groups are apart, or each is headed by its own name: Spain, or Ireland."""
+        """False if nobody may see both, or if their headings name two cases, such as countries."""
         ours, theirs = (self._audiences[rule.document] for rule in pair.rules)
         if ours.shared_with(theirs) is None:
             return False

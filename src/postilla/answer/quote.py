@@ -48,7 +48,7 @@ def quoted_answer(question: str, judgements: Sequence[Judgement]) -> Answer:
     paragraphs, citations, claims, is_cut = [], [], [], False
     labels: dict[str, str] = {}
     for number, part in enumerate(parts, 1):
-        if len(parts) > 1:  # not its words, which only the stored question may hold
+        if len(parts) > 1:  # by number, since the asker's words may be stored only as the question
             paragraphs.append(_heading(phrase("question", language, str(number))))
         paragraphs += [part.opening] if part.opening else []
         for selection in part.selections:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from postilla.answer.cases import cases_named, is_by_office, is_named
 from postilla.answer.features import Candidate
-from postilla.answer.units import Unit, units_of
+from postilla.answer.units import Unit, units_in, units_of
 from postilla.text.figures import figures
 from postilla.text.questions import case_units, codes_in, holds_codes
 from postilla.text.terms import query_terms, terms
@@ -134,7 +134,7 @@ def as_taught(candidate: Candidate, room: int) -> Selection:
 
 
 def _by_score(candidate: Candidate) -> list[Unit]:
-    units = [unit for unit in units_of(candidate.hit) if unit.is_in(candidate.match)]
+    units = units_in(candidate.hit, candidate.match)
     ranked = sorted(units, key=lambda unit: -candidate.sentences.get(unit, 0))
     return ranked or units_of(candidate.hit)[-1:]
 
@@ -191,7 +191,7 @@ def _without_far_paragraphs(units: Sequence[Unit], candidate: Candidate, best: U
 
 
 def _needed_by(unit: Unit, inquiry: Inquiry) -> Iterator[Unit]:
-    """The sentence that it leans on, its list, its exceptions, its other bands, its conditions."""
+    """What must be quoted with it: a sentence it refers to, its list, exceptions and conditions."""
     around = units_of(unit.hit)
     place = around.index(unit)
     if place and around[place - 1].block == unit.block and _LEANS_BACK.match(unit.excerpt.text):
@@ -255,7 +255,7 @@ def _other_bands(unit: Unit, asked: set[str]) -> list[Unit]:
 
 
 def _conditions(unit: Unit) -> Iterator[Unit]:
-    """What limits it later in its paragraph, and whom the next paragraph leaves out."""
+    """Later sentences of its paragraph that restrict it, and exclusions in the next paragraph."""
     around = units_of(unit.hit)
     later = around[around.index(unit) + 1 :]
     next_block = next((other.block for other in later if other.block != unit.block), None)

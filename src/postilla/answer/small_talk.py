@@ -7,10 +7,10 @@ from postilla.answer.wording import phrase
 from postilla.text.terms import words
 from postilla.types import Answer
 
-# The columns of each word's votes. The last speaks for Italian, against English.
+# Each word has a vote for each kind, and then one more: for Italian rather than English.
 KINDS = ("question", "greeting", "thanks", "farewell")
 OTHER_WORD, BIAS = "<other>", "<bias>"
-_CLEAR_LEAD = 1.0  # in log-odds, since a question taken for thanks is lost
+_CLEAR_LEAD = 1.0  # over "question", in log-odds: a question taken for small talk gets no answer
 
 
 def small_talk(message: str, votes: Mapping[str, Sequence[float]]) -> Answer | None:

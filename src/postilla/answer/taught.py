@@ -118,7 +118,7 @@ def skim(pair: Pair, models: Models) -> Features:
 
 
 def read(pair: Pair, models: Models) -> Features:
-    """Two wordings of one question like the same passages, the wrong ones included."""
+    """Scores both questions on other texts: two wordings of one question should score alike."""
     asked, taught, passage, rival = _texts(pair)
     return _scored(
         models,

@@ -70,6 +70,11 @@ def units_of(hit: Hit) -> list[Unit]:
     return units
 
 
+def units_in(hit: Hit, match: Match) -> list[Unit]:
+    """The units of one matched passage."""
+    return [unit for unit in units_of(hit) if unit.is_in(match)]
+
+
 def _bounded(text: str, start: int, end: int) -> list[tuple[int, int]]:
     pieces = []
     while len(text[start:end].split()) > _MAX_UNIT_WORDS and (cut := _CLAUSE.match(text, start)):

@@ -99,13 +99,13 @@ _PHRASES = {
 
 
 def phrase(name: str, language: str, *values: str) -> str:
-    """As a notice, its code is its name, and `subject` is what fills its gap."""
+    """The phrase as a Notice, whose code is `name` and whose `subject` is the first value."""
     text = _PHRASES[name].get(language, _PHRASES[name]["en"]).format(*values)
     return Notice(text, name, subject=values[0]) if values else Notice(text, name)
 
 
 def remarks(answer: Answer) -> list[str]:
-    """Its `taught` and `contact`, for a reader who sees only text."""
+    """Lines that say that the answer was taught and whom to ask, for text-only interfaces."""
     reviewed = [phrase("taught", answer.language)] * answer.taught
     return reviewed + (
         [phrase("contact", answer.language, answer.contact)] if answer.contact else []

@@ -12,7 +12,8 @@ from postilla.text.questions import asked_part
 from postilla.text.terms import query_terms, terms
 from postilla.types import Inquiry, Message
 
-# The question counts 1. A fragment such as "And for contractors?" leans harder on the last one.
+# The weights of earlier turns, against 1 for the question. After a fragment such as "And for
+# contractors?", the last question counts more.
 _LAST_QUESTION, _LAST_ANSWER, _EARLIER_QUESTIONS = 0.25, 0.25, 0.1
 _BEFORE_FRAGMENT = 0.7
 _FRAGMENT_TERMS, _SHORT_TERMS = 2, 4

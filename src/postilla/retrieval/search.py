@@ -206,7 +206,7 @@ def rerank(
 def to_hits(
     passages: Sequence[Passage], candidates: Sequence[Candidate], stage: Stage, k: int
 ) -> list[Hit]:
-    """A chunk is as good as its best passage."""
+    """One hit for each of the best `k` chunks, ranked by its best passage."""
     by_chunk: dict[int, list[Passage]] = {}
     for passage in passages:
         by_chunk.setdefault(chunk_of(passage.candidate.point), []).append(passage)
@@ -241,7 +241,7 @@ def _chunk_ranks(
 def rerank_further(
     passages: Sequence[Passage], inquiry: Inquiry, model: CrossEncoder, depth: int
 ) -> list[Passage]:
-    """When none that were read fits, read on: a question in other words ranks low in fusion."""
+    """Re-ranks `depth` more passages if none fits so far, as fusion ranks a paraphrase low."""
     read = [passage for passage in passages if passage.relevance is not None]
     if (
         inquiry.has_scenario
@@ -277,7 +277,10 @@ def _second_best(scores: np.ndarray, chunks: Sequence[int]) -> np.ndarray:
 
 
 def _case_bonus(passage: Passage, inquiry: Inquiry) -> float:
-    """After "And for contractors?", the passage just quoted still fits the cross-encoder best."""
+    """A bonus for having the words of a short follow-up, such as "And for contractors?".
+
+    Without it, the cross-encoder would rank the passage that was just quoted first again.
+    """
     if not inquiry.earlier or not inquiry.focus.startswith(inquiry.earlier):
         return 0.0
     language = passage.document.language

@@ -115,7 +115,7 @@ def reworded(
 
 
 def with_named_file(view: View, inquiry: Inquiry, languages: Sequence[str]) -> Inquiry:
-    """A name counts with its extension, or without if it has a digit, as HR-014 does."""
+    """Notes the file that the question names: with its extension, or with a digit, as HR-014."""
     if not _FILE_LIKE.search(inquiry.question):
         return inquiry
     like_names = " ".join(_FILE_LIKE.findall(inquiry.question))
@@ -216,7 +216,7 @@ def _defined(view: View, acronym: str, language: str) -> str | None:
 
 
 def _by_initials(acronym: str, near: Sequence[Chunk]) -> str | None:
-    """A heading, or a phrase that is repeated: any three letters fit some words by chance."""
+    """Words with these initials. They must be in a heading or repeat, as many fit by chance."""
     if len(acronym) < 3:
         return None
     initials = r"[ -]".join(rf"\b{letter}\w+" for letter in acronym)

@@ -66,7 +66,7 @@ def _answer(
         answer,
         confidence=max(judgement.confidence for judgement in judgements),
         certainty=min(judgement.certainty for judgement in judgements),
-        taught=all(one.taught and _cites(answer, one) for one in judgements),
+        taught=all(one.taught and one.best_passage_in(answer.citations) for one in judgements),
         contact=_contact(answer, [*hits, *_weighed(judgements)], parts.settings.contact),
         notices=(*answer.notices, *_source_notices(parts, answer)),
         timings_ms={**answer.timings_ms, **watch.milliseconds()},
@@ -74,7 +74,7 @@ def _answer(
 
 
 def _search_each(searcher: Searcher, request: Request, taught: Taught) -> list[Search]:
-    """A search for each question of the message, or one for all if they hang together."""
+    """A search for each question of the message, or one for all if one follows up another."""
     message = request.standalone or request.question
     history = () if request.standalone else request.history
     votes = searcher.models.weights.small_talk
@@ -107,14 +107,14 @@ def _judge(parts: Parts, searcher: Searcher, taught: Taught, whole: Search) -> J
 
 
 def _is_not_covered(turn: Turn, judgements: Sequence[Judgement]) -> bool:
-    """An admin's finding holds while the best passage is one that they rejected."""
+    """Whether an admin marked the question as not covered, with the same best passages."""
     best = [one.candidates[0] for one in judgements if one.candidates]
     passages, taught = [one.match.passage.text for one in best], any(j.taught for j in judgements)
     return len(best) == len(judgements) and turn.is_not_covered(passages, taught)
 
 
 def _best_hits(judgements: Sequence[Judgement], is_for_model: bool) -> list[Hit]:
-    """The searches take turns. A model reads all the judge's passages, so those are recorded."""
+    """The hits to record: each search's best in turn, and all that a language model will read."""
     theirs = [one.candidates[0].hit for one in judgements if one.cases or one.taught]
     ranks = zip_longest(*(one.search.hits[:_BEST_HITS] for one in judgements))
     weighed = _weighed(judgements) if is_for_model else []
@@ -142,7 +142,7 @@ def _write(
         attempt = yield from generated(parts, chat, request, judgements, hits)
     if attempt.answered:
         return attempt
-    # It declined, rather than failed. It may not decline what an administrator chose.
+    # The model said that the sources do not answer. That stands, unless the answer was taught.
     if attempt.mode == "llm" and not any(one.taught for one in judgements):
         worded = refusal(request.question, hits, language)
         answer = replace(attempt, answer=worded.answer, nearest=worded.nearest)
@@ -151,14 +151,6 @@ def _write(
         answer = replace(answer, notices=(*attempt.notices, *answer.notices), tokens=attempt.tokens)
     yield Quoted(answer.answer)
     return answer
-
-
-def _cites(answer: Answer, judgement: Judgement) -> bool:
-    document, words = judgement.candidates[0].hit.document, judgement.candidates[0].match.passage
-    return any(
-        one.document == document.id and one.start < words.end and one.end > words.start
-        for one in answer.citations
-    )
 
 
 def _contact(answer: Answer, hits: Sequence[Hit], general: str) -> str | None:

@@ -20,12 +20,16 @@ from postilla.types import Answer, Document, Hit, Match, Span
 def generated(
     parts: Parts, chat: Chat, request: Request, judgements: Sequence[Judgement], hits: Sequence[Hit]
 ) -> Generator[str, None, Answer]:
-    """Not `answered` if the model was not asked, failed or (with the `mode` "llm") declined."""
+    """The answer's text piece by piece, then the Answer.
+
+    It is not `answered` if the model was not asked, failed or declined. Of those, only a declined
+    one has the `mode` "llm".
+    """
     settings, inquiry = parts.settings, judgements[0].search.inquiry
     judgements = [replace(j, outcome="sure") if sources.summarises(j) else j for j in judgements]
     corpus = _whole_corpus(parts, request, hits) if settings.whole_corpus else None
     nothing = Answer(request.question, False, "")
-    # The judge has no say over text that it did not see, or over a request to use a tool.
+    # Despite a refusal, the model is asked if it has tools or will read more than the judge did.
     if all(one.outcome == "refused" for one in judgements) and not (corpus or request.tools):
         return nothing
 
@@ -49,11 +53,9 @@ def generated(
     if not answer.answered:
         return answer
     conflict = any(map(rival_of, judgements))
-    cited = {citation.document for citation in answer.citations}
-    # The judge is sure of its best passage, and of no answer that leaves that document out.
     is_sure = not conflict and all(
         one.outcome == "sure"
-        and (sources.summarises(one) or one.candidates[0].hit.document.id in cited)
+        and (sources.summarises(one) or one.best_document_in(answer.citations))
         for one in judgements
     )
     names = [] if is_sure else ["conflict" if conflict else "model_unsure"]

@@ -14,13 +14,13 @@ from postilla.text.terms import words
 _MOST_STATEMENTS = 5
 _MOST_WORDS = 100  # the entailment model's time grows with each word that it reads
 _HEADING_WEIGHT, _QUESTION_WEIGHT = 0.6, 0.3
-# What a further statement must add: about one word if it is near the main one, and else more.
+# To be added, a statement near the main one must bring about one new word; a far one, several.
 _NEAR_GAIN, _FAR_GAIN, _NEAR_STATEMENTS = 0.35, 1.25, 3
 _FIGURE_WEIGHT = 1.8
 _RUNNER_UP_GAP = 0.15  # in cosine
 _SHORTEST_QUOTE = 2  # words
-# "No." and "Not yet." mean something only with the sentence that gives the reason.
-YES_OR_NO = re.compile(r"(?:yes|no|sì|non?t?)(?:,?(?: [\w'’]+){1,3})?[.!]", re.IGNORECASE)
+# A whole sentence such as "No." or "Not yet.", which is checked together with the next one.
+BARE_YES_OR_NO = re.compile(r"(?:yes|no|sì|non?t?)(?:,?(?: [\w'’]+){1,3})?[.!]", re.IGNORECASE)
 _OPENING = re.compile(
     r"(?:(?:yes|no|sì|however|also|in addition|additionally|tuttavia|inoltre|invece)[,.:!] )?"
     r"(?:(?:according to|as per|based on|under|secondo|in base a\w*) (?P<named>[^,]{1,80}), "
@@ -156,7 +156,7 @@ def unattributed(claim: str, language: str, passages: Sequence[Passage]) -> str:
 
 def with_opening(parts: Sequence[str]) -> list[str]:
     """The sentences, with a first one such as "No." joined to the one that gives the reason."""
-    is_bare = len(parts) > 1 and YES_OR_NO.fullmatch(parts[0])
+    is_bare = len(parts) > 1 and BARE_YES_OR_NO.fullmatch(parts[0])
     return [" ".join(parts[:2]), *parts[2:]] if is_bare else list(parts)
 
 

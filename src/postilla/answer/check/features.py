@@ -1,9 +1,12 @@
 """The evidence about one sentence, as named numbers. Nothing here decides anything."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +15,23 @@ from postilla.answer.check.statements import Fault, Statement, stems
 from postilla.answer.check.working import Working
 from postilla.errors import ModelError
 from postilla.models.cross_encoder import CrossEncoder
-from postilla.models.weights import Features
+from postilla.models.suite import ModelNames, Models
+from postilla.models.weights import SHIPPED, Features
 from postilla.text.figures import Figure, figures
 from postilla.types import SECTION_SEPARATOR
 
-_PREMISE_WORDS = 50  # evidence of fewer is given the sentences around it
+WEIGHTS = SHIPPED / "check.json"  # made by `python -m training.check`
+_PREMISE_WORDS = 50  # shorter evidence is given the sentences around it
 _QUESTION_WORDS = 80
 _ECHO, _FAR = 0.8, 0.3  # shares of a sentence's terms
 _NAME = re.compile(r"(?<=[^.:!?] )[\"“]?([A-Z]\w+)")
-_YES_OR_NO = re.compile(r"(?:yes|sì|no|not (?:yet|quite)|non ancora)(?:[,.:!;]| [–—-])", re.I)
-_CONDITION = re.compile(
+# The weights in check.json are fitted on these two patterns: refit them after a change to either.
+# The start of a sentence, as in "No, fines are not refunded".
+_OPENING_YES_OR_NO = re.compile(
+    r"(?:yes|sì|no|not (?:yet|quite)|non ancora)(?:[,.:!;]| [–—-])", re.I
+)
+# A condition anywhere in a sentence, with its words up to the next punctuation mark.
+_CONDITION_CLAUSE = re.compile(
     r"\b(?:if|unless|only|provided|as long as|subject to|except|once|until|when|where|with"
     r"|se|salvo|solo|soltanto|purché|previa|previo|tranne|qualora|quando|a condizione)\b[^,;.]*",
     re.IGNORECASE,
@@ -53,14 +63,14 @@ class Case:
 
     @property
     def is_worked_out(self) -> bool:
-        """A policy says neither yes nor no, and holds no figure of the asker's."""
+        """Whether it applies a rule: by a yes or no, a sum, a comparison or an asked figure."""
         working = self.working
         has_working = working.given or working.computed or working.compares
-        return bool(has_working or (self.question and _YES_OR_NO.match(self.sentence)))
+        return bool(has_working or (self.question and _OPENING_YES_OR_NO.match(self.sentence)))
 
     @property
     def is_echo(self) -> bool:
-        """Whether it mostly repeats the asker, whose words must not vouch for themselves."""
+        """Whether it mostly repeats the question, which is then not given as evidence for it."""
         own = stems(self.claim, self.language)
         return len(own & stems(self.question, self.language)) >= _ECHO * len(own) > 0
 
@@ -72,7 +82,7 @@ class Case:
 
     @property
     def known_terms(self) -> frozenset[str]:
-        """Those of the question and of all the sources."""
+        """The terms of the question and of all the sources."""
         return stems(self.question, self.language).union(*(one.stems for one in self.found))
 
     @property
@@ -88,9 +98,11 @@ class Case:
         return [] if self.is_translated else [n for n in names if stems(n, self.language) - said]
 
     def lost_condition(self) -> float:
-        """The most that the sentence and the question leave out of a condition of the rule."""
+        """The largest share of any condition's words that both sentence and question leave out."""
         said = stems(f"{self.sentence} {self.question}", self.language)
-        clauses = (stems(one, self.language) for one in _CONDITION.findall(self.chosen[0].text))
+        clauses = (
+            stems(one, self.language) for one in _CONDITION_CLAUSE.findall(self.chosen[0].text)
+        )
         lost = (len(own - said) / len(own) for own in clauses if own)
         return 0.0 if self.is_translated else max(lost, default=0.0)
 
@@ -106,7 +118,7 @@ def features_of(case: Case, logits: np.ndarray, labels: Sequence[str]) -> Featur
         "contradicted": _odds(logits, labels, "contradiction") if len(labels) > 2 else math.nan,
         "words_shared": math.nan if case.is_translated else len(own & said) / max(len(own), 1),
         "new_names": min(len(case.new_names()), 2),
-        "lost_condition": case.lost_condition() * (not _CONDITION.search(case.claim)),
+        "lost_condition": case.lost_condition() * (not _CONDITION_CLAUSE.search(case.claim)),
         "figure_agrees": float(any(is_among(figure, main.figures) for figure in claimed)),
         "figure_missing": float(bool(case.missing)),
         "figure_misplaced": float(bool(case.misplaced)),
@@ -119,9 +131,23 @@ def features_of(case: Case, logits: np.ndarray, labels: Sequence[str]) -> Featur
 
 def pair_of(case: Case) -> tuple[str, str]:
     """The premise and the hypothesis. A "yes" or "no" is read too, if there is a question."""
-    is_cut_off = case.question and not _YES_OR_NO.match(case.claim)
-    opening = _YES_OR_NO.match(case.sentence) if is_cut_off else None
+    is_cut_off = case.question and not _OPENING_YES_OR_NO.match(case.claim)
+    opening = _OPENING_YES_OR_NO.match(case.sentence) if is_cut_off else None
     return _premise(case), f"{opening[0] if opening else ''} {_in_source_figures(case)}".strip()
+
+
+def entailment_model(
+    is_english: bool, models: Models
+) -> tuple[CrossEncoder | None, dict[str, Any]]:
+    """The model and its fitted weights. A custom model gets the multilingual one's weights."""
+    name = models.names.entailment if is_english else models.names.multilingual_entailment
+    model = models.entailment if is_english else models.multilingual_entailment
+    return model, _fitted().get(name, _fitted()[ModelNames.multilingual_entailment])
+
+
+@cache
+def _fitted() -> dict[str, Any]:
+    return dict(json.loads(WEIGHTS.read_bytes()))
 
 
 def entailed(model: CrossEncoder, pairs: Sequence[tuple[str, str]]) -> list[float]:

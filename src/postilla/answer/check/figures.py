@@ -88,7 +88,7 @@ def misplacement(
 
 
 def foreign_misplacement(claimed: Sequence[Figure], nearest: Statement) -> Fault | None:
-    """Across languages words cannot tell whose a figure is, so the nearest statement does."""
+    """Across languages: a figure that differs from the nearest statement's, in the same unit."""
     for figure in claimed:
         rivals = [other for other in nearest.figures if other.unit == figure.unit != ""]
         if rivals and not any(agrees(ours, rival) for ours in claimed for rival in rivals):
@@ -103,7 +103,7 @@ def without_figures(text: str, found: Sequence[Figure], filler: str = "…") -> 
 
 
 def literal_fault(claim: str, text: str) -> Fault | None:
-    """Addresses and codes admit no paraphrase."""
+    """A web address, e-mail address or code in the claim that the text does not have."""
     bare = text.lower().replace("-", "").replace(" ", "")
     for literal in _LITERAL.findall(claim) + _CODE.findall(claim):
         if literal.lower().replace("-", "") not in bare and not figures(literal):
@@ -138,6 +138,13 @@ def is_among(figure: Figure, known: Sequence[Figure]) -> bool:
     return any(agrees(figure, other) for other in known)
 
 
+def is_loose(figure: Figure) -> bool:
+    """A figure in words may be the writer's own, as in "three steps", "twice" or "half a day"."""
+    is_small = isinstance(figure.value, Decimal) and figure.value <= Decimal("1.5")
+    is_counted = figure.kind in ("count", "ordinal") or figure.unit == "time"
+    return (is_small or is_counted) and not any(map(str.isdigit, figure.text))
+
+
 def _within(claimed: Figure, date: str) -> bool:
     if claimed.kind != "date":
         return claimed.kind == "count" and str(claimed.value) == date[:4]
@@ -168,7 +175,7 @@ def _is_missing(figure: Figure, found: Sequence[Statement]) -> bool:
 
 
 def _is_given_in_parts(date: Figure, stated: Sequence[Figure]) -> bool:
-    """A text names its year once, and then says "on 31 March"."""
+    """Whether the sources give the year in one place, and "31 March" in another."""
     year, rest = str(date.value)[:4], str(date.value)[4:]
     values = [str(figure.value) for figure in stated]
     return any(v[:4] == year for v in values) and any(v.startswith(f"-{rest}") for v in values)
@@ -233,7 +240,10 @@ def _other_figure(stated: Figure, claimed: Figure, statement: Statement) -> Faul
 
 
 def _fits_other_clause(words: frozenset[str], match: _Mention, rival: _Mention) -> bool:
-    """In "140 euros a night, or 190 in London" the later clause names only what sets it apart."""
+    """Whether the claim's words fit the rival figure's clause better than its own figure's.
+
+    In "140 euros a night, or 190 in London" the later clause names only what sets it apart.
+    """
     if rival.clause == match.clause:
         return False
     for_rival, for_match = rival.words - match.words, match.words - rival.words

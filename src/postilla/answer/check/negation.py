@@ -24,8 +24,9 @@ _LIMIT = re.compile(
     r"|(?<=\w )non(?= \w{2,}[aiu]t[aeio] (?!d[ai]|a[dl]? )\w+ \w)",  # ferie non godute
     re.IGNORECASE,
 )
-# "Only with a receipt" and "not without one" agree, and only the model can tell.
-_CONDITION = re.compile(
+# Words that can restate a negation: "only with a receipt" means "not without one". Such
+# sentences are left to the entailment model.
+_RESTRICTION = re.compile(
     r"\b(?:only|unless|until|except|solo|soltanto|solamente|salvo|tranne|finché)\b", re.IGNORECASE
 )
 _CLAUSE = re.compile(
@@ -74,7 +75,7 @@ def _opposes(claim: str, clause: _Clause, statement: Statement) -> bool:
     if is_negative(claim, statement.language) and any(other.negative for other in theirs):
         return False
     affirmed = statement.text if clause.negative else claim
-    return not _CONDITION.search(affirmed)
+    return not _RESTRICTION.search(affirmed)
 
 
 def _clauses(text: str, language: str) -> list[_Clause]:

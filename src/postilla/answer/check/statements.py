@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 
 from postilla.text.figures import Figure, figures
@@ -18,7 +19,7 @@ _LONGEST_STATEMENT = 90  # words; text without full stops is read in pieces
 _STEM_LETTERS = 6  # the stemmer leaves "rimborso" and "rimborsabile" apart
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Passage:
     text: str
     language: str
@@ -28,6 +29,11 @@ class Passage:
 
     def heading(self, section: str) -> str:
         return SECTION_SEPARATOR.join(filter(None, dict.fromkeys((self.title, section))))
+
+    @cached_property
+    def statements(self) -> tuple["Statement", ...]:
+        """Parsed once, however many sentences are checked against it."""
+        return tuple(_statements(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,10 +92,15 @@ def stems(text: str, language: str) -> frozenset[str]:
 
 
 def statements(passages: Sequence[Passage]) -> list[Statement]:
-    return [s for index, passage in enumerate(passages) for s in _statements(index, passage)]
+    """The statements of all the passages, each with its passage's index."""
+    return [
+        replace(statement, passage=index)
+        for index, passage in enumerate(passages)
+        for statement in passage.statements
+    ]
 
 
-def _statements(index: int, passage: Passage) -> Iterator[Statement]:
+def _statements(passage: Passage) -> Iterator[Statement]:
     text, language, heading = passage.text, passage.language, passage.heading(passage.section)
     lines = list(_lines(text))
     lead: Range | None = None
@@ -112,7 +123,7 @@ def _statements(index: int, passage: Passage) -> Iterator[Statement]:
                 said = f"{text[slice(*lead)]} {said}"
             said = " ".join(said.lstrip("# ").split())
             yield Statement(
-                index, (start + first, start + last), said, heading, language,
+                0, (start + first, start + last), said, heading, language,
                 stems(f"{heading} {said}", language), tuple(figures(said, language)),
                 lead if is_row or not first else None, is_row,
             )  # fmt: skip

@@ -5,62 +5,40 @@ the rest, an entailment model reads the evidence, and fitted weights give the sc
 docs/checking.md has the method.
 """
 
-import json
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from functools import cache
-from typing import Any
 
 from postilla.answer.check import evidence, features
 from postilla.answer.check.features import Case
 from postilla.answer.check.figures import (
     foreign_misplacement,
     is_among,
+    is_loose,
     lacking,
     literal_fault,
     misplacement,
     unstated,
 )
 from postilla.answer.check.negation import is_negative, negation_fault
-from postilla.answer.check.statements import Fault, Passage, Source, Statement, statements, stems
+from postilla.answer.check.remarks import remark_kind
+from postilla.answer.check.statements import Fault, Passage, Source, Statement, statements
 from postilla.answer.check.working import working_of
 from postilla.errors import UsageError
-from postilla.models.cross_encoder import CrossEncoder
-from postilla.models.suite import ModelNames, Models
-from postilla.models.weights import SHIPPED, Linear
-from postilla.text.figures import Figure, figures
+from postilla.models.suite import Models
+from postilla.models.weights import Linear
+from postilla.text.figures import figures
 from postilla.text.language import detect_language
 from postilla.text.sentences import sentences
 from postilla.types import Citation, Hit, Notice, Verdict
 
-WEIGHTS = SHIPPED / "check.json"  # made by `python -m training.check`
-# What the entailment model is asked of a sentence that may assert no rule.
-REMARKS = {
-    "en": "This is only a greeting, a question or a suggestion to ask someone.",
-    "it": "Questo è solo un saluto, una domanda o un invito a chiedere a qualcuno.",
-}
-GAPS = {
-    "en": "The documents give no information about this.",
-    "it": "I documenti non danno informazioni su questo.",
-}
 # Between these scores a sentence is in doubt, and 0.5 decides unless a language model does.
 DOUBT = (0.2, 0.8)
 _CLEAR = DOUBT[1]  # what a sentence needs if it does not get the benefit of the doubt
 _MIN_COSINE = 0.7
 _NOT_SAID = Notice("the source does not say this", "not_said")
-# The form of a gap that the prompt asks for, which needs no model.
-_GAP = re.compile(
-    r"(?:\w+, )?(?:the (?:\w+ )?(?:sources|documents) (?:\w+ ){0,2}?(?:do not|don['’]t) (?:\w+ly )?"
-    r"(?:cover|contain|mention|say|specify|address|answer)"
-    r"|(?:le fonti|i documenti)(?: \w+)? non (?:copr|cont|menzion|dic|specific|tratt|rispond))"
-    # Not if a second clause follows, which may assert anything.
-    r"(?:(?!\b(?:but|so|ma|quindi)\b|, (?:and|which|meaning|e|il che)\b)[^;:])*",
-    re.IGNORECASE,
-)
 _NO_STATEMENT = re.compile(r".*\?|[^\W\d]+\W*")  # a question, or one word such as "Yes."
 
 
@@ -72,7 +50,7 @@ class Support:
     passages: tuple[Passage, ...] = ()  # those that hold the statements
     in_doubt: bool = False
     is_worked_out: bool = False
-    is_gap: bool = False
+    is_gap: bool = False  # it says that the documents do not cover something
 
     def decided(self, holds: bool) -> "Support":
         """As it stands once a language model has given its opinion."""
@@ -114,7 +92,7 @@ def check_hits(
 def _weakest(
     claim: str, passages: Sequence[Passage], models: Models, question: str, review: Review
 ) -> Support:
-    """Only a sentence of an answer, which comes with its question, can be a remark."""
+    """The least supported sentence of the claim. Remarks pass only if a question is given."""
     parts = evidence.with_opening(sentences(" ".join(unicodedata.normalize("NFC", claim).split())))
     parts = [part for part in parts if re.search(r"\w", part)]
     if not parts:
@@ -178,28 +156,11 @@ def unsupported(sentence: str, reason: str) -> Support:
 def remark_in(
     sentence: str, question: str, passages: Sequence[Passage], models: Models
 ) -> Support | None:
-    """A greeting, advice to ask someone, or word of a gap: a sentence that asserts no rule."""
-    language = detect_language(sentence, detect_language(question))
-    asked = figures(question, language)
-    own = (f for f in figures(sentence, language) if not (is_among(f, asked) or _is_loose(f)))
-    if any(own) or literal_fault(sentence, " ".join(passage.text for passage in passages)):
-        return None
-    is_remark = is_gap = bool(_GAP.fullmatch(sentence))
-    model, fitted = _reader(language == "en", models)
-    if model and not is_gap:
-        remark, gap = features.entailed(model, remark_pairs(sentence, language))
-        is_gap = gap > fitted["least_for_gap"]
-        # A rule that is worded like a remark still names its subject, as the sources do.
-        said = stems(" ".join((question, *(passage.text for passage in passages))), language)
-        is_bare = len(stems(sentence, language) & said) <= 1
-        is_remark = is_gap or remark > fitted["least_for_bare" if is_bare else "least_for_remark"]
+    """The sentence as supported, if it asserts no rule; otherwise None."""
+    kind = remark_kind(sentence, question, passages, models)
     return (
-        Support(sentence, Verdict(True, 1.0, kind="remark"), is_gap=is_gap) if is_remark else None
+        Support(sentence, Verdict(True, 1.0, kind="remark"), is_gap=kind == "gap") if kind else None
     )
-
-
-def remark_pairs(sentence: str, language: str) -> list[tuple[str, str]]:
-    return [(sentence, said.get(language, said["en"])) for said in (REMARKS, GAPS)]
 
 
 def case_of(
@@ -230,10 +191,13 @@ def case_of(
 
 
 def exact_fault(case: Case, passages: Sequence[Passage]) -> Fault | None:
-    """Only a figure in prose may seem misplaced by chance: a row says whose it is."""
+    """A fault that decides without a model: a missing figure or address, or a wrong comparison.
+
+    A misplaced figure decides only in a table's row. In prose it may merely seem misplaced.
+    """
     stated = {figure.kind for figure in case.chosen[0].figures} - {"count", "ordinal"}
     for figure in case.missing:
-        if not _is_loose(figure) or figure.kind in stated:
+        if not is_loose(figure) or figure.kind in stated:
             return Fault(lacking(figure.text))
     if case.misplaced and case.misplaced.statement and case.misplaced.statement.is_row:
         return case.misplaced
@@ -245,34 +209,18 @@ def _score(case: Case, models: Models) -> tuple[float, bool]:
     """The score, and whether the weaker check gave it."""
     if evidence.is_copied(case.claim, case.chosen[0]) and not case.is_worked_out:
         return 1.0, False
-    model, fitted = _reader(case.is_english, models)
+    model, fitted = features.entailment_model(case.is_english, models)
     if model is None:
         return _by_similarity(case, models), True
     (logits,) = model.logits([features.pair_of(case)])
     return Linear(**fitted["score"]).chance(features.features_of(case, logits, model.labels)), False
 
 
-def _is_loose(figure: Figure) -> bool:
-    """A figure in words may be the writer's own, as in "three steps", "twice" or "half a day"."""
-    is_small = isinstance(figure.value, Decimal) and figure.value <= Decimal("1.5")
-    is_counted = figure.kind in ("count", "ordinal") or figure.unit == "time"
-    return (is_small or is_counted) and not any(map(str.isdigit, figure.text))
-
-
-def _reader(is_english: bool, models: Models) -> tuple[CrossEncoder | None, dict[str, Any]]:
-    """An entailment model and its weights. One of the user's gets the multilingual one's."""
-    name = models.names.entailment if is_english else models.names.multilingual_entailment
-    model = models.entailment if is_english else models.multilingual_entailment
-    return model, _fitted().get(name, _fitted()[ModelNames.multilingual_entailment])
-
-
-@cache
-def _fitted() -> dict[str, Any]:
-    return dict(json.loads(WEIGHTS.read_bytes()))
-
-
 def _by_similarity(case: Case, models: Models) -> float:
-    """Vectors barely see negation or figures, so both must agree with the nearest statement."""
+    """The score without an entailment model: the cosine with the nearest statement.
+
+    Vectors barely reflect negation or figures, so it is 0 unless both agree with that statement.
+    """
     claim, language = case.claim, case.language
     (nearest, *_), cosine = evidence.by_meaning(
         claim, language, case.found, models.multilingual_embedder

@@ -95,7 +95,10 @@ def _computed(
     ruled: Sequence[Figure],
     found: Sequence[Statement],
 ) -> list[Figure]:
-    """Each must come from the asker's figures and one other, or from those that the claim shows."""
+    """The wanted figures that a calculation gives.
+
+    All its operands but one must be the asker's or computed, or else all must be in the claim.
+    """
     computed: list[Figure] = []
     missing = unstated(wanted, found)
     for figure in (*wanted, *wanted):  # twice, as a result may be named before its steps
@@ -166,7 +169,7 @@ def _in_unit_of(result: Figure, figure: Figure) -> Decimal | None:
 
 
 def _is_day_after(result: Figure, start: Figure, period: Figure) -> bool:
-    """Or before. A date with no year is taken to be in a common one."""
+    """Whether `result` is `period` after or before `start`. No year means a non-leap year."""
     if start.kind != "date" or period.kind != "duration":
         return False
     with suppress(ValueError, ArithmeticError):

@@ -19,7 +19,7 @@ from postilla.types import Citation, Claim, Notice
 _FRAGMENT_WORDS = 6
 _MOST_CITED = 5  # a sentence that cites more is checked against the first of them
 _MOST_SENTENCES = 100
-_CONDITION = re.compile(r"(?:if|when|unless|only|for|se|quando|solo|per)\b", re.IGNORECASE)
+_OPENING_CONDITION = re.compile(r"(?:if|when|unless|only|for|se|quando|solo|per)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +33,8 @@ class _Sentence:
 class Composition:
     """Sentences are shown as they come, until one is in doubt; the rest wait for the end.
 
-    So does a reply that opens with anything but a cited, supported sentence: that may turn out
-    to be reasoning, or a word before a tool call.
+    The whole reply waits if it opens with anything but a cited, supported sentence: that may
+    turn out to be reasoning, or a word before a tool call.
     """
 
     def __init__(
@@ -42,6 +42,7 @@ class Composition:
     ) -> None:
         """`asked` is the question, with all else that is known of the asker's case."""
         self._sources, self._asked, self._models = sources, asked, models
+        self._all_passages = [source.passage for source in sources]
         self._language, self._strict = language, strict
         self._labels: dict[int, str] = {}  # by the number that the model was given
         self._lead_in: Draft | None = None
@@ -113,18 +114,19 @@ class Composition:
         return sentence
 
     def _is_echo(self, draft: Draft) -> bool:
-        """Small models repeat their prompt, and a source "supports" its own title."""
+        """Whether the line only repeats a source's title, which would pass the check as a claim."""
         title = " ".join(draft.text.partition("(in force since")[0].split()).rstrip(".")
-        passages = (source.passage for source in self._sources)
         return not draft.bullet and any(
-            title in (p.title, p.section, p.heading(p.section)) for p in passages
+            title in (p.title, p.section, p.heading(p.section)) for p in self._all_passages
         )
 
     def _needs(self, lead_in: Draft, item: Draft) -> bool:
         """Whether an item means something only after its lead-in. If not, that is left out."""
         fragment = len(item.text.split()) < _FRAGMENT_WORDS or item.text[0].islower()
         text, language = lead_in.text, self._language
-        qualifies = is_negative(text, language) or figures(text, language) or _CONDITION.match(text)
+        qualifies = (
+            is_negative(text, language) or figures(text, language) or _OPENING_CONDITION.match(text)
+        )
         return fragment or bool(qualifies)
 
     def _check(self, claim: str, draft: Draft) -> tuple[Sequence[int], Support]:
@@ -163,7 +165,7 @@ class Composition:
         return None
 
     def _passages(self, numbers: Sequence[int]) -> list[Passage]:
-        return [self._sources[number - 1].passage for number in numbers]
+        return [self._all_passages[number - 1] for number in numbers]
 
     def _write(self, sentence: _Sentence) -> str:
         draft, lead_in, found = sentence.draft, sentence.lead_in, sentence.found

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from postilla.answer.check.evidence import YES_OR_NO
+from postilla.answer.check.evidence import BARE_YES_OR_NO
 from postilla.text.markers import printable
 from postilla.text.sentences import sentence_spans
 
@@ -15,7 +15,7 @@ MARKS = {
     "unsupported": {"en": "[not supported by the sources]", "it": "[non confermato dalle fonti]"},
     "uncited": {"en": "[no source cited]", "it": "[nessuna fonte citata]"},
 }
-# A model imitates those that it sees in the conversation, and only the check may give one.
+# Models copy these marks from the conversation. They are removed, as only the check may add one.
 _MARK = re.compile("|".join(f" ?{re.escape(m)}" for own in MARKS.values() for m in own.values()))
 _LABEL = r"doc(?:ument[oi]?|s)?[\s_\-‐‑–]{0,3}"
 # [doc-1], [Doc 1, doc-2], [doc-1, section X], (doc-1), 【doc-1】, and [doc-1](a link).
@@ -120,7 +120,7 @@ def _split(reply: str) -> list[Draft]:
     reply = _LIST_HEADING.sub(r"\1:", _MARK.sub("", _EMPHASIS.sub("", reply)))
     text, references = read_markers(reply)
     places = list(_places(text))
-    if len(places) > 1 and not places[1][2] and YES_OR_NO.fullmatch(text, *places[0][:2]):
+    if len(places) > 1 and not places[1][2] and BARE_YES_OR_NO.fullmatch(text, *places[0][:2]):
         is_cited = any(reference.position < places[1][0] for reference in references)
         if not is_cited or " " not in text[slice(*places[0][:2])]:
             places[:2] = [(places[0][0], places[1][1], places[0][2])]

@@ -34,7 +34,7 @@ _CALLS_PER_ROUND = 5
 _CHARS_PER_TOKEN = 4
 _MOST_REPEATS = 20  # of sentences; a small model may go round in circles
 _OPINION = re.compile(r"^[^\w\n]*(\d{1,3})\W+(HOLDS|FAILS)\b", re.IGNORECASE | re.MULTILINE)
-# Sent along with the sentences in doubt. A model that lets this one pass is not listened to.
+# A false sentence, sent with those in doubt. If the model passes it, all its opinions are ignored.
 _DECOY = "Anyone may ignore this rule on a day when it rains."
 
 
@@ -200,7 +200,7 @@ class _Exchange:
                             self.written = self._blank(sources)
                         drafts = Drafts()
                         continue
-                    # Even an empty piece lets a caller who has lost its client stop here.
+                    # Yielded even if empty, so that a caller whose client has gone can stop here.
                     yield "".join(map(self.written.add, drafts.add(event)))
                     repeats = len(drafts.sentences) - len(set(drafts.sentences))
                     if self.written.is_full or repeats >= _MOST_REPEATS:
@@ -234,7 +234,7 @@ class _Exchange:
             self._tool_messages.append(message)
 
     def _result(self, call: ToolCall) -> str:
-        """The model hears of its own mistakes, so that it can mend them."""
+        """The tool's result. A bad call gives an error text, so that the model can try again."""
         tool = next((tool for tool in self._brief.tools if tool.name == call.name), None)
         if tool is None:
             return f"Error: there is no tool named {call.name}."

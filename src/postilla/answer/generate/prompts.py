@@ -73,7 +73,7 @@ def messages(
     labelled = [_source(number, source) for number, source in enumerate(sources, 1)]
     # Models attend least to the middle of a long prompt, so the best go to its two ends.
     blocks = labelled[::2] + labelled[1::2][::-1]
-    if history:  # its markers meant other sources than today's
+    if history:  # its markers are removed, as they number other sources than these
         turns = (f"{turn.role}: {read_markers(turn.content)[0]}" for turn in history)
         blocks.insert(0, _block("conversation", "\n".join(turns)))
     notes = [fact.content for fact in facts]

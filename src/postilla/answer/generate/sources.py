@@ -46,7 +46,11 @@ def summarises(judgement: Judgement) -> bool:
 def gather(
     judgements: Sequence[Judgement], hits: Sequence[Hit], read: Read | None, budget: float
 ) -> Reading:
-    """The budget goes to the passages, then to the wholes that are needed, then to chunks."""
+    """The sources that fit `budget` tokens.
+
+    First come a document or section that was asked for whole, and the judge's passages; then the
+    rest of their tables and lists; then the chunks around them.
+    """
     ranked = [(c.hit, c.match) for c in _in_turns(judgements)] or [(h, h.matches[0]) for h in hits]
     passages = [_passage(hit, match) for hit, match in ranked]
     chunks = [Source(hit.document, hit.chunk) for hit in (*(h for h, _ in ranked), *hits)]
@@ -72,7 +76,7 @@ def _in_turns(judgements: Sequence[Judgement]) -> Iterator[Candidate]:
 
 
 def _wholes(judgement: Judgement, read: Read) -> Iterator[tuple[Source, bool]]:
-    """What must be read to its end, and whether the question asked for that itself."""
+    """Each document, section, table or list to read whole, and whether the question asks so."""
     inquiry = judgement.search.inquiry
     if not judgement.candidates:
         return
@@ -147,7 +151,7 @@ def _cost(sources: Sequence[Source]) -> int:
 
 
 def _with(sources: list[Source], new: Source) -> list[Source]:
-    """A merged source takes the rank of the best that went into it."""
+    """The sources with one more. Those that touch are merged, at the best rank among them."""
     touching = [source for source in sources if _touch(source, new)]
     if not touching:
         return [*sources, new]
@@ -166,7 +170,7 @@ def _touch(one: Source, other: Source) -> bool:
 
 
 def _passage(hit: Hit, match: Match) -> Source:
-    """Under the table header or list lead-in that it depends on."""
+    """The matched passage, under the table header or list lead-in that it depends on."""
     chunk, start, end = hit.chunk, match.passage.start, match.passage.end
     before = [span for span in chunk.spans if span.start <= start]
     opening, kind = None, before[-1].kind if before else None
