@@ -39,7 +39,8 @@ HALVES = {
         "b": {"sample-it": ALL, "clef": 300, "sample": 250},
     },
 }
-# Each tuned model's logit for "none of these", and its logits to a unit of log-odds.
+# For each tuned model: its logit for "none of these", and how many logits make one unit of
+# log-odds.
 TUNED = {
     "english": {
         DEFAULTS["english"].reranker: (-3.0, 2.4),
@@ -188,7 +189,7 @@ class Work:
 
 
 def _shifted(row: Features, shifts: dict[str, float]) -> Features:
-    """A feature of exactly 0 does not apply to its question, and stays so."""
+    """Adds each model's shift to its features, except to a 0, which means "does not apply"."""
     return {name: x and x + shifts.get(name.partition("_")[0], 0) for name, x in row.items()}
 
 
@@ -199,7 +200,7 @@ def _shifted_pairs(
 
 
 def _average(tunings: Sequence[Path], path: Path) -> None:
-    """The mean of several low-rank changes is one of a higher rank."""
+    """Saves the mean of low-rank tunings, by stacking their factors into one of a higher rank."""
     if len(tunings) == 1:
         shutil.copy(tunings[0], path)
         return

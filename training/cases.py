@@ -72,7 +72,7 @@ def fit(handbooks: Path, work: Path) -> None:
 
 
 def score(handbooks: Path, work: Path) -> None:
-    """A rule is right if the first passage quoted holds it."""
+    """Prints the held-out results. An answer is right if its first quote holds the rule."""
     for name in ("rules", "unaffected"):
         lines = (_MEMORY / f"held-out-{name}.jsonl").read_text(encoding="utf-8").splitlines()
         rows = list(map(json.loads, lines))
@@ -165,7 +165,7 @@ def _weigher(app: Postilla, question: str) -> Callable[[Sequence[str]], list[Opt
 
 
 def _holds(option: Option, rule: str) -> bool:
-    """The words of the rule are in the sentence that names the case, or under its heading."""
+    """Whether the rule is in the sentence that names the case, or under a heading that does."""
     sentence, passage = best_unit(option.candidate).excerpt, option.candidate.match.passage
     return rule in (passage if option.features["shape_headed"] else sentence).text
 

@@ -32,7 +32,7 @@ DATA = Path(__file__).parents[1] / "data" / "claims" / "training"
 TRUE = ("stated", "worked_out")
 FALSE = ("figure", "negation", "condition", "swap", "added", "reasoning")
 _RATE, _TEMPERATURE, _PAIRS_AT_ONCE = 1e-3, 2.0, 2
-# The share of true sentences that are to score 0.5 or more. The exact checks take a few more.
+# The share of true sentences that must score 0.5 or more. The exact checks reject a few more.
 _KEPT = {"en": 0.96, "it": 0.9}
 _BARE_QUANTILE = 0.95  # of claims; for a sentence that shares no subject with its sources
 _ORDINARY = 90

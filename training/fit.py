@@ -14,7 +14,7 @@ from training.observe import Seen
 from training.questions import talk
 
 _RANK_PENALTY, _LOGISTIC_C = 3.0, 0.1
-# The share of questions that the chances take to be covered, before looking.
+# The prior: the share of questions that the documents are assumed to cover.
 _COVERED_SHARE = 0.72
 # A near miss in the document's own words is the likeliest to be believed, so it counts double.
 _CLOSE_MISS_WEIGHT = 2.0
@@ -64,7 +64,7 @@ def ranking(seen: Sequence[Seen]) -> Linear:
 
 
 def small_talk_votes(questions: Sequence[str]) -> dict[str, list[float]]:
-    """Only the words of small talk get votes of their own; any other speaks for a question."""
+    """Each word's weight for each kind of message. Words unseen in small talk share one entry."""
     examples = [row for row in talk() if row["kind"] in KINDS]
     chat = [row for row in examples if row["kind"] != "question"]
     known = {word for row in chat for word in talk_words(row["text"])}

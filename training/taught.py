@@ -47,7 +47,7 @@ class Example:
 
 
 def written(handbook: str) -> list[dict]:
-    """Each row gains strangers. Without them, a fit would never see a question on another topic."""
+    """The labelled rows, with unrelated questions added so that the fit sees other topics too."""
     lines = (DATA / "training" / "taught.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [row for row in map(json.loads, lines) if row["handbook"] == handbook]
     chance = random.Random(0)

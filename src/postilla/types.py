@@ -18,7 +18,7 @@ Notify = Callable[[str], None]
 Progress = Callable[[float, int], None]
 
 SECTION_SEPARATOR = " > "
-CONTEXT_KEPT = 0.5  # from this chance that it is needed, what came before a question is used
+CONTEXT_KEPT = 0.5  # the chance from which a question is searched with what came before it
 
 
 class Notice(str):
@@ -316,7 +316,7 @@ class Explanation:
 
 @dataclass(frozen=True, slots=True)
 class Asker:
-    """Who is asking. Admins manage their tenant's documents; it widens no search."""
+    """Who is asking. An admin manages the tenant's documents, but searches no more of them."""
 
     user: str
     tenant: str = "default"
@@ -428,7 +428,7 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Nearby:
-    """A document that came close to a refused question."""
+    """A document that came close to answering a refused question."""
 
     source: str
     title: str

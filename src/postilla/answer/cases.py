@@ -66,7 +66,7 @@ _SOMEONE_ELSES = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """A passage that names some of the asker's cases. The sentence that does is its best."""
+    """A passage that names some of the asker's cases. The sentence that does is scored highest."""
 
     candidate: Candidate
     cases: tuple[Case, ...]
@@ -85,7 +85,7 @@ def names_of(case: Case) -> list[str]:
 
 
 def keywords_of(case: Case) -> str:
-    """What to search for. "Employed" would find every passage, where "self" finds few."""
+    """The words to search for a case by, without common ones such as "employed"."""
     return " ".join(word for name in names_of(case) for word in name.split() if word not in _COMMON)
 
 
@@ -187,7 +187,7 @@ def _option(
     unit = max(naming, key=scores.__getitem__)
     heading, _, sentence = (text := unit.in_context()).partition("\n")
     cases = tuple(case for case in search.cases if is_named(case, text, language))
-    # Would the models take this sentence or the judge's, had the asker named their case?
+    # Score this sentence and the judge's against the question with the asker's case added.
     usual = max(best.sentences, key=best.sentences.__getitem__, default=unit)
     names = (next(n for n in names_of(case) if _places_of(n, text, language)) for case in cases)
     told, both = f"{', '.join(names)}: {inquiry.whole}", [text, usual.in_context()]

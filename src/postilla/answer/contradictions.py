@@ -106,7 +106,7 @@ class _Reader:
         chance = partial(self._chance, long.language == short.language == "en")
 
         def opposition() -> float:
-            """The model calls many unrelated sentences contradictory, but seldom both ways."""
+            """The chance of a contradiction, read both ways, as one way gives false ones."""
             if pair.likeness < _ALIKE:
                 return 0.0
             first = chance("contradiction", long.text, short.text)

@@ -241,7 +241,7 @@ def _list_under(unit: Unit) -> list[Unit]:
 
 
 def _other_bands(unit: Unit, asked: set[str]) -> list[Unit]:
-    """No model here can tell which band a figure falls in, so the whole scale is quoted."""
+    """The other bands of a scale. All are quoted, as no model can tell which one a figure is in."""
 
     def is_band(other: Unit) -> bool:
         text = other.excerpt.text

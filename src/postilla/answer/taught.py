@@ -17,7 +17,7 @@ from postilla.text.passages import as_read
 from postilla.text.terms import terms, words
 from postilla.types import Search
 
-# A pair must reach these chances at a glance, when skimmed, and when read.
+# The chances that a pair must reach at each stage: `first_impression`, `skim` and `read`.
 FLOORS = (0.03, 0.1, 0.65)
 # Nearly all unrelated questions get less than this logit for a taught entry. The re-ranker's scale
 # ends soon below it, so a linear model would let weaker evidence outvote it.
@@ -112,7 +112,7 @@ def glance(pair: Pair) -> Features:
 
 
 def skim(pair: Pair, models: Models) -> Features:
-    """The taught question is read as a heading over its quote, as in a list of FAQs."""
+    """Scores the question against the taught one, set as a heading over its quote like an FAQ."""
     asked, taught, passage, _ = _texts(pair)
     return _scored(models, entry=(asked, f"{taught}\n{passage}"), back=(taught, asked))
 

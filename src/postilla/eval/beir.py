@@ -53,7 +53,7 @@ def write_corpus(folder: Path, target: Path) -> None:
 
 
 def _file_name(name: str) -> str:
-    """An id may hold slashes or begin with a dot; its file must be neither elsewhere nor hidden."""
+    """A file name for an id. Slashes and a leading dot are escaped, so it stays in plain view."""
     escaped = quote(name, safe="")
     return f"{escaped.replace('.', '%2E', 1) if escaped.startswith('.') else escaped}.md"
 

@@ -22,7 +22,7 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 
 
 def write_draft(app: Postilla, asker: Asker, path: Path) -> int:
-    """Returns the number of passages. They are spread over the documents in force."""
+    """Writes a CSV of sentences from the documents in force, and returns how many it holds."""
     documents = app.documents(asker)
     if not documents:
         raise EmptyIndexError
@@ -62,6 +62,6 @@ def _statements(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, str]]:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """The cell on one line, with a ' in front if a spreadsheet would run it as a formula."""
     cell = " ".join(printable(cell).split())
     return f"'{cell}" if _FORMULA.match(cell) else cell

@@ -67,7 +67,7 @@ def check_labels(
     text_of: Callable[[str], str | None],
     found_as: Callable[[str], str] = str,
 ) -> Checked:
-    """`text_of` gives None for a file that is not in force."""
+    """Checks each label against the index. `text_of` gives None for a file not in force."""
     spellings: dict[str, list[str]] = {}
     for source in sources:
         for key in {_plain(source), _plain(source).rpartition("/")[2]}:

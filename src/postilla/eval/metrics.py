@@ -67,7 +67,7 @@ def reciprocal_rank(ranks: Ranks, k: int) -> float:
 
 
 def ndcg(sources: Iterable[str], grades: Mapping[str, int], k: int) -> float:
-    """Over documents, each at the place of its first chunk."""
+    """nDCG at `k` over documents, each ranked by its first chunk."""
 
     def gain(ordered: Sequence[int]) -> float:
         return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(ordered[:k], 1))

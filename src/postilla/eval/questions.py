@@ -58,7 +58,10 @@ def question_of(row: Mapping[str, Any], default_id: str) -> Question:
 
 
 def check_spelling(names: Iterable[str]) -> None:
-    """Other fields are the user's own notes, but a mistyped `quote` would loosen every label."""
+    """Rejects a near miss of a field's name. Other unknown fields are the user's own notes.
+
+    A mistyped `quote` would otherwise let any part of the file count as the answer.
+    """
     given = set(names)
     for name in given.difference(FIELDS):
         near = difflib.get_close_matches(name.lower(), FIELDS, 1, 0.8)
@@ -95,7 +98,7 @@ def _label(label: object) -> Evidence:
 
 
 def _unpacked(value: Any, field: str) -> Any:
-    """In a spreadsheet's cell, a list is written as JSON."""
+    """The value, parsed as JSON if it is text, which is how a CSV cell holds a list."""
     if not isinstance(value, str):
         return value
     try:

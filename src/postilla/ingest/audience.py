@@ -67,7 +67,8 @@ def decide(state: FileState, today: Statements, pasts: Sequence[Past]) -> FileSt
             f"{today.folder.tenant!r}. Make them agree."
         )
     else:
-        # The last row is remembered, so that one which goes and comes back is not a new one.
+        # The last row is remembered, so that a row which is deleted and put back cannot lift a
+        # limit as a new one would.
         state = replace(state, row=today.row.over((here and here.row) or Said()), text=today.text)
     stated = today.stated
     limits = [
@@ -108,7 +109,7 @@ def widens(state: FileState, pasts: Sequence[Past]) -> bool:
 
 
 def _as_last_read(today: Statements, here: FileState | None) -> Statements:
-    """An unreadable file is taken to say what it did. Its row may narrow that, and no more."""
+    """The statements for an unreadable file: its last audience, which its row may only narrow."""
     tenant = here.tenant if here and here.own_tenant and not today.folder.tenant else None
     groups = here.groups if here and here.own_groups else None
     row = Said(None if today.folder.tenant else today.row.tenant, today.row.groups)
@@ -125,12 +126,14 @@ def _what_still_holds(
         if command is not None and not _differs(command, getattr(today.stated, field)):
             return True
         is_same_place = (past.root, past.source) == (today.root, today.source)
-        # It had its folder's audience, and a folder's changes only by a command.
+        # The file had its folder's audience. That changes only by a command, so the file may follow
+        # it.
         follows = is_same_place and not (was_own or past.state.held) and folder is not None
         if today.text is None:
             return follows and row is None
         if row is not None:
-            # A row that was there before the file came says nothing about this file.
+            # Only a row that was written for this file lifts a limit, not one that was there before
+            # the file came.
             is_new = here is not None and bool(here.digest) and _is_new(row, here.row, field)
             is_new = is_new and _is_new(row, past.state.row or Said(), field)
             return follows or is_new or past.link == "guess"
@@ -154,7 +157,7 @@ def _differs(one: Any, other: Any) -> bool:
 
 
 def _starting_point(today: Statements, limits: Sequence[tuple[Past, Audience]]) -> Audience:
-    """What is stated, unless a statement has merely gone missing: then the file stays as it was."""
+    """The stated audience; but where a statement has only gone missing, the file's earlier one."""
     tenant, groups = today.stated
     for past, limit in limits:
         is_sure = past.link in ("path", "folder", "bytes") and not past.state.held
@@ -170,7 +173,7 @@ def _starting_point(today: Statements, limits: Sequence[tuple[Past, Audience]]) 
 def _explanation(today: Statements, audience: Audience | None, past: Past, limit: Audience) -> str:
     stated = today.stated
     is_foreign = limit.tenant != stated.tenant
-    # Another tenant's file names are not for this one's admins.
+    # An admin must not learn the names of another tenant's files.
     other = past.source if past.state.tenant == stated.tenant else "another tenant's file"
     cause = {
         "path": "it was limited before, and nobody has lifted that",

@@ -14,7 +14,10 @@ _MAX_HEADING_CHARS = 200
 
 
 def lay_out(blocks: Sequence[Block], title: str) -> tuple[str, list[Span]]:
-    """A blank line parts blocks, except within a table, a list, or a list and its lead-in."""
+    """The document's text, and each block's span in it.
+
+    A blank line separates blocks, except within a table, a list, or a list and its lead-in.
+    """
     pieces: list[str] = []
     spans: list[Span] = []
     headings: list[Block] = []

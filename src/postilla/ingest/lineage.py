@@ -20,8 +20,8 @@ from postilla.types import Block
 
 _WORD = re.compile(r"\w+")
 _SAMPLE = 64
-# Two texts are tied when half of the shorter is in the other. A few shared phrases mean little
-# while the limited file is still there, and more once it has gone.
+# Two texts are related when half of the shorter one's phrases are in the other. That takes at least
+# 8 phrases while the limited file is still there, and only 2 once it has gone.
 _SHARE, _FEWEST_BESIDE, _FEWEST_AFTER = 0.5, 8, 2
 
 Phrases = Callable[[], set[int]]
@@ -55,7 +55,7 @@ def sample_old_traces(catalogue: Catalogue) -> None:
 
 @dataclass
 class Lineage:
-    """It goes by the catalogue as it was before the run, whatever the run has committed since."""
+    """Finds a file's earlier selves, in the catalogue as it was before this run began."""
 
     catalogue: Catalogue
     files: Callable[[str], dict[str, FileState]]  # by root
@@ -76,11 +76,13 @@ class Lineage:
         twins = [trace for trace in traces if self._concerns(trace, today)]
         pasts = [Past("bytes", t.root, t.source, t.state) for t in twins]
         if self._traces and any(map(today.stated.within, self._shown.get(digest, ()))):
-            # These people have these bytes already, so only a file that moved brings a limit.
+            # This audience already sees an identical file, so a copy reveals nothing. Only a
+            # limited file that moved here passes on its limit.
             return [past for past, twin in zip(pasts, twins, strict=True) if self._has_gone(twin)]
         if all(today.stated.within(limit) for limit in self._limits):
             return pasts
-        # What the file said before is no news, however much of it a limited draft repeats.
+        # Phrases that this file already had are ignored, so that a limited draft which repeats them
+        # does not restrict it.
         earlier = cache(lambda: stored_phrases(self.catalogue, today.root, today.source))
         alike = [t for t in self._alike(phrases(), earlier) if t.state.digest != digest]
         return pasts + [
@@ -96,7 +98,7 @@ class Lineage:
         pasts = [
             past
             for past in self._lost
-            # A whole root that is missing is more often a drive than a rename.
+            # A root that is missing altogether is more often an unmounted drive than a rename.
             if (is_new_root or self.holds(past.root, ""))
             and (
                 past.state.tenant == today.stated.tenant
@@ -116,14 +118,18 @@ class Lineage:
         ]
 
     def _concerns(self, trace: Trace, today: Statements) -> bool:
-        """Two tenants may each be given the same file. One that moves between them is stopped."""
+        """Whether a limited file's trace may restrict this file.
+
+        Another tenant's does only if that file has gone, or is in the same root and this one names
+        no tenant. Otherwise two tenants could not each be given the same file.
+        """
         if trace.state.tenant == today.stated.tenant:
             return True
         names_tenant = today.own.tenant or today.folder.tenant
         return self._has_gone(trace) or (trace.root == today.root and not names_tenant)
 
     def _has_gone(self, trace: Trace) -> bool:
-        """A file that was only edited since has not."""
+        """Whether the traced file was deleted or replaced by other text, and not just edited."""
         now = self.files(trace.root).get(trace.source)
         if now is None or not self.holds(trace.root, trace.source):
             return True
@@ -141,7 +147,7 @@ class Lineage:
         ours = sorted(phrases - known)
         found = Counter(trace for phrase in ours for trace in index.get(phrase, ()))
         for trace, shared in found.items():
-            # A full sample speaks only for the hashes up to its last one.
+            # A full sample holds only the lowest hashes, so compare with ours in that range.
             is_full = len(trace.sample) == _SAMPLE
             count = bisect_right(ours, trace.sample[-1]) if is_full else len(ours)
             shorter = min(count, len(trace.sample) - len(known.intersection(trace.sample)))
@@ -199,7 +205,7 @@ class Lineage:
 
     @cached_property
     def _kept_folders(self) -> dict[tuple[str, str], list[Past]]:
-        """A folder whose files all brought a limit with them is likely a limited one, renamed."""
+        """Folders in which every file kept an earlier limit: probably limited ones, renamed."""
         folders = defaultdict(list)
         for file in self._read_files:
             folders[file.root, posixpath.dirname(file.source)].append(file)
@@ -208,5 +214,5 @@ class Lineage:
 
 
 def _distinct(pasts: Iterable[Past]) -> list[Past]:
-    """One for each limit, since a folder of thousands may have gone."""
+    """One file for each distinct limit, since a folder of thousands may have gone."""
     return list({(p.root, p.state.limits, p.state.text): p for p in pasts}.values())

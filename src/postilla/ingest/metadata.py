@@ -245,7 +245,8 @@ def _top_lines(blocks: Sequence[Block]) -> Iterator[str]:
             continue
         following = [later.kind for later in blocks[index + 1 : index + 3]]
         if block.kind == "header" and following[:1] == ["row"] and following[1:] != ["row"]:
-            # One row under a header describes the document; more are a history or a price list.
+            # A table of one row describes the document. A longer one is a history or a price list,
+            # and is not read for dates.
             names, values = (_tidy(b.text).split("|") for b in blocks[index : index + 2])
             for name, value in zip(names, values, strict=False):
                 if leading_date(value.strip()):
@@ -287,7 +288,8 @@ def _fields_in(line: str) -> Iterator[tuple[str, str]]:
 
 def _opens_field(match: re.Match[str], before: str, listing: bool) -> bool:
     if not before:
-        # In hard-wrapped prose, any word can open a line.
+        # A line's first word counts only with a colon or a capital: wrapped prose can put any word
+        # there.
         return bool(match["mark"]) or match[0][0].isupper()
     if _QUALIFIED.search(before):
         return False
@@ -305,7 +307,7 @@ def _opens_field(match: re.Match[str], before: str, listing: bool) -> bool:
 
 
 def _is_opening(match: re.Match[str]) -> bool:
-    """Whether a label is plain enough to count straight after a title on the same line."""
+    """Whether a label is unambiguous enough to count straight after a title on the same line."""
     return bool(match["effective"] or match["supersedes"]) and bool(match["mark"])
 
 

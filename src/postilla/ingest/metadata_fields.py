@@ -28,7 +28,7 @@ _FIELDS = {
     if alias
 }
 ACCESS_FIELDS = ("tenant", "groups")
-# Whoever heads a column with one of these believes that it restricts access.
+# A column with one of these words was probably meant to restrict access, so it is never ignored.
 _ACCESS_WORDS = {
     "tenant": re.compile(r"\btenants?\b"),
     "groups": re.compile(

@@ -34,7 +34,7 @@ class MetadataRows:
                 continue
             try:
                 data = source.fetch(entry)
-                # One that is caught empty in the middle of a save is still the table.
+                # A former table still counts as one, even if it is read empty in mid-save.
                 if entry.source not in were_tables and not is_metadata_table(data):
                     continue
                 self._add(posixpath.dirname(entry.source), load_table(data))
@@ -62,7 +62,7 @@ class MetadataRows:
 
     @cached_property
     def _parents(self) -> set[str]:
-        """Files that a row takes for folders, as it would to name the member of an archive."""
+        """Files that a row's path uses as a folder, as if to name a member of an archive."""
         named = {str(up) for source in self._rows for up in PurePosixPath(source).parents}
         return named & {entry.source.lower() for entry in self._entries if not entry.is_folder}
 
@@ -127,7 +127,7 @@ def _rows(data: bytes) -> list[tuple[int, list[str]]]:
 
 
 def _is_header(cells: list[str], *, alone: bool) -> bool:
-    """`alone`: a well-spelt source column is evidence enough."""
+    """Whether the cells name `source` and another field. If `alone`, an exact `source` suffices."""
     if alone and "source" in map(field_named, cells):
         return True
     meant = {field_named(cell) or field_resembling(cell) for cell in cells} - {None, "owner"}

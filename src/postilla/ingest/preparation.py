@@ -56,14 +56,15 @@ class Job:
             return False
         if self.has_better_reader:
             return False
-        # An older release did not record whether a limit was kept.
+        # A command that states an audience may lift a limit kept from before, so the file is then
+        # decided again. An older release did not record whether one was kept.
         may_be_lifted = (before.kept or before.row is None) and self.command != Said()
         return not may_be_lifted and not (retry and before.status == "failed")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a run makes of a file."""
+    """The result of reading one file: its new state, and the documents to store."""
 
     root: str
     source: str
@@ -71,7 +72,7 @@ class Outcome:
     contents: tuple[Content, ...] | None = None  # its documents; None leaves the stored ones
     is_unchanged: bool = False
     widens: bool = False
-    sample: tuple[int, ...] | None = None  # of a limited file's text, to know it by
+    sample: tuple[int, ...] | None = None  # hashes that recognise a limited file's text later
     outdated: Sequence[Trace] = ()
 
 
@@ -85,7 +86,10 @@ def limits_of(settings: Settings) -> Limits:
 
 
 def read_file(job: Job, reader: ReaderProcess, lineage: Lineage, settings: Settings) -> Outcome:
-    """The bytes are fetched once, so the digest is that of the text that is stored."""
+    """Fetches and parses a file, and decides its audience.
+
+    The bytes are fetched once, so the digest is that of the text that is stored.
+    """
     source, before = job.entry.source, job.before
     try:
         if job.entry.error:
@@ -164,12 +168,16 @@ def _read(
 
 
 def _unread(job: Job, state: FileState, lineage: Lineage) -> Outcome:
-    """The last good version stays, and a narrower audience still applies to it."""
+    """The outcome for a file that gave no text.
+
+    If it failed, its last good version stays in the index, with any narrower audience applied.
+    """
     source, today = job.entry.source, _statements(job, None)
     pasts = [*lineage.by_path(job.root, source), *job.moved_from]
     if job.is_new and not (job.moved_from or job.is_upload):
         pasts += lineage.by_guess(today, state.digest)
-    # The digest stays that of the text whose origin was last checked.
+    # Keep the old digest, so that the new bytes are still compared with the limited files once they
+    # can be read.
     digest, key = (job.before.digest, job.before.key) if job.before else ("", "")
     seen = replace(state, digest=digest, key=key)
     decided = decide(seen, today, pasts)
@@ -207,7 +215,7 @@ class _Found(NamedTuple):
 
 
 def _described(job: Job, reading: Reading, order: DateOrder | None) -> Iterator[_Found]:
-    """A member takes the dates and language of its container's row, but has its own title."""
+    """The file and each member, with metadata. Members share the file's row, except its title."""
     shared = {field: cell for field, cell in job.row.items() if field != "title"}
     for name, inner in (("", reading), *reading.members.items()):
         source, row = (

@@ -102,7 +102,7 @@ class _Child:
             try:
                 line = self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
-                if priority.is_question_running():  # the child's waiting does not count
+                if priority.is_question_running():  # the child then pauses, so give it longer
                     deadline += _POLL_SECONDS * priority.WAITING_SHARE
                 self._check_limits(deadline)
                 continue
@@ -164,7 +164,7 @@ def _serve(limits: Limits) -> None:
 
 
 def _give_way(*_: object) -> None:
-    """A timer calls this, as the libraries that read files have no place for such a call."""
+    """Pauses for questions. A timer calls it, since the parsing libraries offer no hook."""
     left = signal.alarm(0)
     priority.give_way()
     signal.alarm(left)
@@ -172,7 +172,7 @@ def _give_way(*_: object) -> None:
 
 
 def _follow_parent(requests: IO[bytes], files: queue.SimpleQueue[tuple[str, bytes]]) -> None:
-    """The pipe closes however the parent ends, `kill -9` included."""
+    """Queues the parent's requests, and exits when the pipe closes, as after any kill."""
     try:
         for line in requests:
             name, size = json.loads(line)

@@ -39,7 +39,7 @@ def _with_previous(new: Content, stored: Mapping[str, Content], today: str) -> I
     old = stored.get(document.source)
     if old is None or (old.document.effective or "") > today or old.texts == new.texts:
         old = stored.get(name)
-    # A wider audience was given for the new text, and says nothing about the old.
+    # The old text is shown only to people who may see both versions.
     audience = Audience.of(old.document).shared_with(Audience.of(document)) if old else None
     if old is None or audience is None or (document.effective or "") <= today:
         yield replace(new, document=replace(document, supersedes=others))

@@ -98,7 +98,10 @@ def read_reply(
 
 
 def _without_reasoning(raw: str) -> str:
-    """A chat template may open the block itself, so that only the closing tag is sent."""
+    """The text without its reasoning blocks.
+
+    A chat template may open the block itself, so a lone closing tag drops all that came before it.
+    """
     kept, start, is_open = "", 0, False
     for tag in _TAG.finditer(raw):
         if not is_open:

@@ -37,7 +37,7 @@ REVISIONS = {
 
 @dataclass(frozen=True)
 class Card:
-    """What a network's user needs to know about it."""
+    """A model's token limit, labels, pooling and prefixes, saved beside its ONNX file."""
 
     max_tokens: int
     uses_types: bool = False
@@ -75,7 +75,7 @@ class OnnxNetwork:
     """
 
     def __init__(self, folder: Path, kind: Kind, threads: int = 0, singly: bool = False) -> None:
-        """A network that is given its inputs `singly` shares each among the cores instead."""
+        """Set `singly` if inputs come one at a time: each then runs on several cores."""
         import onnxruntime
 
         self._threads = threads

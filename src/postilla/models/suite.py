@@ -132,7 +132,7 @@ class Models:
             threading.Thread(target=load, name="preload").start()
 
     def _checker(self, name: str) -> CrossEncoder:
-        """An entailment model, with the shipped tuning: `weights` replaces only the judge's."""
+        """An entailment model. It always gets the shipped tuning, whatever `weights` is set to."""
         tuning = Weights("").tuning(name)
         return CrossEncoder(
             load_network(name, "cross-encoder", self._settings, self._notify, tuning, singly=True)

@@ -89,7 +89,7 @@ class TorchNetwork:
 
 
 def _apply(tuning: Path, model: Any) -> None:
-    """A tuning holds, for each matrix that it changes, two thin ones whose product is added."""
+    """Adds a low-rank tuning (LoRA) to the model: `up @ down` to each matrix that it names."""
     with np.load(tuning) as factors:
         for path in {key.rpartition(".")[0] for key in factors}:
             up, down = (factors[f"{path}.{part}"].astype(np.float32) for part in ("up", "down"))

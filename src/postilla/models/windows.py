@@ -14,7 +14,7 @@ def windows(tokenizer: Tokenizer, text: str, room: int) -> list[Encoding]:
     bounds = [
         (piece.offsets[0][0], piece.offsets[-1][1]) for piece in [tokens, *tokens.overflowing]
     ]
-    # Encoded afresh, as an encoding drags its overflow through every later step.
+    # Each piece is encoded again, or it would carry all the others along as its overflow.
     pieces = [tokenizer.encode(text[start:end], add_special_tokens=False) for start, end in bounds]
     for piece in pieces:
         piece.truncate(room)  # a word cut in two may come back a token longer

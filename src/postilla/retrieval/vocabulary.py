@@ -177,7 +177,10 @@ def _respelt(view: View, word: str, language: str) -> str | None:
 
 @lru_cache(maxsize=1000)
 def _is_in_dictionary(word: str, language: str) -> bool:
-    """ "Tolls" is no slip for "tools". The dictionary is large and seldom needed, so not kept."""
+    """Whether it is a real word, such as "tolls", and so not a typo for "tools".
+
+    The dictionary is large and seldom needed, so it is not kept in memory.
+    """
     from spellchecker import SpellChecker
 
     return language in SpellChecker.languages() and word in SpellChecker(language)

@@ -154,7 +154,7 @@ def _write(
 
 
 def _contact(answer: Answer, hits: Sequence[Hit], general: str) -> str | None:
-    """Whom to ask, if the answer leaves a doubt: the nearest document's owner, if it has one."""
+    """Whom to ask after a refused or unsure answer: the nearest document's owner, or `general`."""
     if answer.outcome not in ("refused", "unsure"):
         return None
     nearest = answer.citations or answer.nearest
@@ -163,7 +163,7 @@ def _contact(answer: Answer, hits: Sequence[Hit], general: str) -> str | None:
 
 
 def _source_notices(parts: Parts, answer: Answer) -> Iterator[str]:
-    """What the last ingest found wrong with a cited file."""
+    """A notice for each cited file that the last ingest could not read, or could not date."""
     for root, source in dict.fromkeys((cited.root, cited.source) for cited in answer.citations):
         state = parts.catalogue.file(root, source)
         if state and state.status == "failed":

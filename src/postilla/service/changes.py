@@ -55,7 +55,7 @@ class _Step:
 def changes(
     parts: Parts, asker: Asker, source: str | None, since: dt.date | None, limit: int
 ) -> list[Change]:
-    """Newest first."""
+    """The changes to the documents that the asker may see, newest first."""
     if limit < 1:
         raise UsageError("The limit must be 1 or more.")
     versions = versions_of(parts)
@@ -91,7 +91,7 @@ def versions_of(parts: Parts) -> Versions:
 
 
 def _steps(versions: Versions, visible: Sequence[Current], asker: Asker) -> Iterator[_Step]:
-    """A version that the asker could not have seen is passed over, as if it had never been."""
+    """Each pair of successive versions, skipping any version that the asker may not see."""
     history, by_revision = versions.earlier(), {one.revision: one for one in visible}
     for today in visible:
         if today.document.source.endswith(PREVIOUS):
@@ -142,7 +142,7 @@ def _read(versions: Versions, version: Current | Earlier) -> tuple[str, list[Spa
 
 
 def _is_named(document: Document, name: str) -> bool:
-    """By its id, its source, its file's name, its whole path or a folder that it lies in."""
+    """Whether `name` is the document's id, source, file name, whole path or a folder above it."""
     path = PurePosixPath(document.source)
     names = (path, path.name, *path.parents[:-1], f"{document.root}/{path}")
     wanted = name.replace("\\", "/").removeprefix("./").rstrip("/").casefold()

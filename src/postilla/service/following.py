@@ -27,8 +27,8 @@ from postilla.types import SECTION_SEPARATOR, Chunk, Document, Excerpt, Hit, Mat
 State = Literal["active", "waiting", "expired", "changed", "gone"]
 
 _CHUNKS_SEARCHED = 12
-# The share of words in common, in order, from which a stretch is a likely successor; and from
-# which it is plainly the same sentence after an edit.
+# Shares of words in common, in order. From the first, a stretch probably replaced the quote; from
+# the second, it is the same sentence after an edit.
 _ALIKE, _EDITED = 0.45, 0.7
 _DISTINCTIVE_WORDS = 12  # a shorter sentence may stand in another policy by chance
 _SAME_SECTION = 0.1
@@ -54,7 +54,7 @@ class Text:
         return "waiting" if (own.effective or today) > today else "active"
 
     def as_typed(self, quote: str) -> list["Stretch"]:
-        """Where a person's copy of some words stands, whatever its case, punctuation and markup."""
+        """Where words that a person copied stand, ignoring case, punctuation and markup."""
         said = re.findall(r"[^\W_]+", _LINK_ADDRESS.sub("", quote))
         # Whole words and numbers only: "6 days" is not in "26 days", nor in "2.6 days".
         inner = r"[\W_]+".join(said)
@@ -64,11 +64,11 @@ class Text:
         return self._widened(r"\s+".join(map(re.escape, quote.translate(_TYPOGRAPHY).split())))
 
     def exactly(self, quote: str) -> list["Stretch"]:
-        """Where the words are whole sentences still: "Part-time staff get…" is another rule."""
+        """Where the quote is whole sentences. With "Part-time" in front, it is another rule."""
         return [one for one in self.containing(quote) if same_words(one.excerpt.text, quote)]
 
     def sentences(self, start: int, end: int) -> list[Excerpt]:
-        """Those that reach into this part of the text. Headings and tables' headers are none."""
+        """The sentences that overlap this part of the text, without headings and table headers."""
         inside = (span for span in self.whole.spans if span.end > start and span.start < end)
         spans = tuple(span for span in inside if span.kind not in ("heading", "header"))
         hit = Hit(self.document, replace(self.whole, spans=spans), (), 0)
@@ -135,7 +135,7 @@ class Standing:
 
 
 class Follower:
-    """It keeps what it has read, so make a new one when the documents may have changed."""
+    """Finds where taught quotes stand today. It caches documents: make a new one after a change."""
 
     def __init__(self, parts: Parts, tenant: str) -> None:
         self._parts, self._tenant = parts, tenant
@@ -147,10 +147,11 @@ class Follower:
         return None if revision is None else self._read(revision)
 
     def standing(self, lesson: Lesson) -> Standing:
-        """Where the lesson's words are today. A move is recorded."""
+        """Where the lesson's quote is today. If it has moved, its new place is stored."""
         own = self.text(lesson.document)
         if own and own.state == "waiting" and (previous := self.text(previous_id(lesson.document))):
-            # No move is recorded, so the lesson meets the new version on its first day.
+            # The previous version is still in force. The lesson stays tied to the new one, so that
+            # it is checked against that on its first day.
             held = (
                 s for s in previous.exactly(lesson.quote) if s.excerpt.section == lesson.section
             )
@@ -187,7 +188,8 @@ class Follower:
         """The lesson, tied to this stretch."""
         document, excerpt = stretch.document, stretch.excerpt
         texts = dict.fromkeys([stretch.text, *(text for text, _ in self._near(excerpt.text))])
-        # One that is not yet in force may be the next version, so the lesson may move into it.
+        # Other places with the same words are noted, so that the lesson never moves to one. A
+        # document that is not yet in force is left out, as it may be the next version.
         rivals = (text for text in texts if text is stretch.text or text.state == "active")
         places = {one.place for text in rivals for one in text.exactly(excerpt.text)}
         return replace(
@@ -203,7 +205,7 @@ class Follower:
         )
 
     def searched(self, stretch: Stretch) -> Stretch:
-        """The same stretch in whichever exact duplicate of its document is searched."""
+        """The same stretch in the indexed copy: of identical documents, only one is searched."""
         text = stretch.text
         twin = self._read(self._lessons.searched_twin(text.revision)) if text.is_copy else None
         return twin.stretch(stretch.excerpt.start, stretch.excerpt.end) if twin else stretch
@@ -218,7 +220,7 @@ class Follower:
         return lesson
 
     def _near(self, quote: str) -> list[tuple[Text, Chunk]]:
-        """The chunks that share most of its rare words."""
+        """The chunks that share most of the quote's rare words."""
         languages = self._parts.checked_manifest().languages
         own = term_ids(term for language in languages for term in terms(quote, language))
         query = Query(CHUNK_TERMS, dict.fromkeys(sorted(own), 1.0), _CHUNKS_SEARCHED)
@@ -257,7 +259,7 @@ def _successor(lesson: Lesson, near: Sequence[tuple[Text, Chunk]]) -> tuple[floa
         for run in _runs(text.sentences(chunk.start, chunk.end), len(old)):
             place = (text.document.id, run[0].section)
             bonus = _SAME_SECTION * (place == (lesson.document, lesson.section))
-            # The same words where they always were are no successor, unless nothing else is.
+            # A place that already had these words when they were taught is the last choice.
             bonus -= _ALIKE * (place in lesson.elsewhere)
             matcher.set_seq1([word for one in run for word in words(one.text)])
             if matcher.quick_ratio() + bonus > best and matcher.ratio() + bonus > best:

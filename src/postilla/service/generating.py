@@ -1,4 +1,4 @@
-"""An answer by a language model: what it is given, and what the judge's outcome makes of it."""
+"""Asks a language model for the answer, and marks it unsure where the judge was."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace

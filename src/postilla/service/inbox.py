@@ -42,7 +42,7 @@ class Listing:
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """It is short enough to be taught whole."""
+    """A passage that an administrator may teach. It is short enough to be an answer whole."""
 
     document: str
     source: str
@@ -149,12 +149,12 @@ class Inbox:
         return passages[number - 1]
 
     def not_covered(self, id: str) -> None:
-        """These wordings are refused from here on, until a new passage fits them better."""
+        """Refuses the item's wordings from now on, until a new passage fits them better."""
         feedback = self._feedback()
         feedback.answers.settle(feedback.find(id).rows, "not_covered", id)
 
     def dismiss(self, id: str) -> None:
-        """It comes back if someone asks it again."""
+        """Takes the item off the list, until someone asks it again."""
         feedback = self._feedback()
         feedback.answers.settle(feedback.find(id).rows, "dismissed", id)
 
@@ -172,7 +172,7 @@ class Inbox:
     def _taught(self, id: str) -> TaughtAnswer | None:
         self._parts.checked_manifest()
         if not Lessons(self._parts.catalogue, self._admin.tenant).get(storable(id)):
-            return None  # without following every taught answer
+            return None  # spares looking up where every taught answer stands
         return next((one for one in self._teaching.answers() if one.id == id), None)
 
     def _reaches(self, question: str, taught: TaughtAnswer) -> bool:
@@ -215,7 +215,7 @@ def _whole(units: Sequence[Unit]) -> Excerpt:
 
 
 def _around(units: Sequence[Unit], best: Unit) -> list[Unit]:
-    """As many of its neighbours in its section as an answer has room for."""
+    """The best unit, with as many neighbours from its section as an answer has room for."""
     own = [unit for unit in units if unit.excerpt.section == best.excerpt.section]
     while len(own) > 1 and len(_whole(own).text.split()) > SURE_WORDS:
         own.pop(0 if 2 * own.index(best) >= len(own) else -1)

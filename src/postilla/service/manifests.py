@@ -12,7 +12,7 @@ _FOREIGN_SHARE = 0.05
 
 
 def new_manifest(parts: Parts, languages: Mapping[str, int], old: Manifest | None) -> Manifest:
-    """`languages` counts documents. What the settings leave unsaid stays as in `old`."""
+    """`languages` counts documents. A setting that was not given keeps its value from `old`."""
     settings = parts.settings
     family: str = settings.models
     if family == "auto":
@@ -37,7 +37,7 @@ def new_manifest(parts: Parts, languages: Mapping[str, int], old: Manifest | Non
 
 
 def language_warning(manifest: Manifest, languages: Mapping[str, int]) -> str | None:
-    """For documents just added that the index's models cannot read."""
+    """A warning if documents in other languages were added to an index with English models."""
     foreign = sum(count for code, count in languages.items() if code != "en")
     if not foreign or manifest.family != "english":
         return None

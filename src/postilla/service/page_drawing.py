@@ -52,7 +52,7 @@ def _runs(page: str, quote: str, before: str) -> list[tuple[int, int]]:
     places: list[int] = []
     while quote and (found := page.find(quote, places[-1] + 1 if places else 0)) >= 0:
         places.append(found)
-    if places:  # of several, the one that the text before it points to
+    if places:  # if it stands n times in the text before it, take the next
         return [(places[min(before.count(quote), len(places) - 1)], len(quote))]
     # It runs over the page's end, or was read in another order than the file's.
     blocks = SequenceMatcher(None, page, quote, autojunk=False).get_matching_blocks()
@@ -60,7 +60,7 @@ def _runs(page: str, quote: str, before: str) -> list[tuple[int, int]]:
 
 
 def _letters(text: str) -> str:
-    """Spaces, hyphens, accents and ligatures differ between the page and the text as read."""
+    """Only the letters and digits, since all else differs between the page and the text as read."""
     return "".join(char for char in unicodedata.normalize("NFKD", text).lower() if char.isalnum())
 
 

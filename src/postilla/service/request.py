@@ -60,7 +60,7 @@ def checked_text(text: object, noun: str, settings: Settings) -> str:
 
 
 def checked_history(history: Sequence[Message | Mapping[str, Any]] | None) -> tuple[Message, ...]:
-    """System messages are left out: a caller's history is data, and cannot instruct."""
+    """The history as Messages. System messages are dropped, so a caller cannot add instructions."""
     problem = UsageError('Write history as [{"role": "user" or "assistant", "content": "..."}].')
     if not isinstance(history, list | tuple | None):
         raise problem

@@ -53,7 +53,7 @@ class Searcher:
         self._terms = lessons.terms() if self.edition else []
 
     def search(self, question: str, history: Sequence[Message] = ()) -> Search:
-        """With a history, the question is searched both ways, and the results decide."""
+        """With a history, searches with and without it, and keeps the search that fits better."""
         alone = self.run(self.inquiry(question, history))
         if not any(message.role == "user" for message in history) or alone.inquiry.source:
             return alone
@@ -66,7 +66,7 @@ class Searcher:
         return self._better(alone, self.run(query.following(alone.inquiry, history), False))
 
     def without_chatter(self, whole: Search) -> Search:
-        """The search for the asking sentences alone, if what is told around them is no help."""
+        """The search for the asking sentences alone, unless the other sentences improve it."""
         told, asked = parted(whole.inquiry.question)
         if not told or whole.inquiry.earlier or whole.inquiry.source:
             return whole
@@ -75,7 +75,7 @@ class Searcher:
         return self._better(self.run(bare, False), whole)
 
     def for_judge(self, search: Search) -> Search:
-        """The search that was settled on, with what only an answer needs."""
+        """Adds what only the judge needs: passages for the asker's cases, and lists that run on."""
         inquiry = search.inquiry
         cases = cases_meant(self._request.cases, search) if search.hits else ()
         names = [query.name_vector(keywords_of(case), self.languages) for case in cases]
@@ -107,7 +107,7 @@ class Searcher:
         return np.asarray(self._embed(query.alone(question, ""))[0])
 
     def run(self, inquiry: Inquiry, as_typed: bool = True) -> Search:
-        """A question `as_typed` is searched again if the documents word it differently."""
+        """One search. If `as_typed`, it runs again with typos, acronyms and file names resolved."""
         parts, request, watch = self._parts, self._request, self._watch
         vectors = self._embed(inquiry)
         keywords = query.keyword_vector(inquiry, self.languages)

@@ -51,7 +51,7 @@ class Imported:
 
 
 class Teaching:
-    """Being an administrator opens no document: they teach and see within their own groups."""
+    """Teaches answers and terms. An administrator sees only the documents of their own groups."""
 
     def __init__(self, parts: Parts, admin: Asker) -> None:
         self._parts, self._admin = parts, admin
@@ -108,11 +108,11 @@ class Teaching:
         return [self._shown(one) for one in standings if self._sees_lesson(follower, one)]
 
     def count(self) -> int:
-        """Of the tenant's taught answers, with those that `answers` keeps from this admin."""
+        """How many answers the tenant was taught, counting those that this admin may not see."""
         return len(self._lessons.all()) if self._has_home() else 0
 
     def terms(self) -> list[Term]:
-        """A meaning is a document's words, so it is listed only for an admin who may read them."""
+        """The taught terms whose meaning stands in a document that this admin may read."""
         if not (taught := self._lessons.terms() if self._has_home() else []):
             return []
         languages = self._manifest().languages
@@ -120,7 +120,7 @@ class Teaching:
             return [term for term in taught if has_words(view, term.meaning, languages)]
 
     def forget(self, id: str) -> None:
-        """An answer or a term."""
+        """Removes the taught answer or term with this id."""
         is_term = self._has_home() and any(term.id == id for term in self._lessons.terms())
         if not (is_term or self._is_seen(id)):
             message = "Nothing taught has that id. See `postilla teach list`."
@@ -241,7 +241,7 @@ class Teaching:
         return self._sees_lesson(follower, follower.standing(lesson))
 
     def _sees_lesson(self, follower: Follower, standing: Standing) -> bool:
-        """Words that their document has lost keep the audience that they last had."""
+        """Whether this admin may see it. If its quote has gone, its last known audience decides."""
         if standing.stretch:
             return self._sees(standing.stretch.document.groups)
         lesson = standing.lesson
@@ -290,7 +290,7 @@ class Teaching:
 
 
 def _named(documents: list[Document], source: str | None, id: str | None) -> list[Document]:
-    """By id, else by path in its folder, else by file name or whole path."""
+    """The documents with this id, else this path in their folder, else this name or whole path."""
     if id is None and not source:
         raise UsageError("Name the document that has the quote.")
     path = fold(source or "").replace("\\", "/").removeprefix("./")
@@ -308,7 +308,7 @@ def _named(documents: list[Document], source: str | None, id: str | None) -> lis
 
 
 def _fit(stretch: Stretch, question: str, start: int | None) -> tuple[bool, int, int]:
-    """Of several places with the same words: in force, near `start`, under a fitting heading."""
+    """Ranks places with the same words: in force, then near `start`, then by shared terms."""
     language, excerpt = stretch.document.language, stretch.excerpt
     around = terms(f"{stretch.document.title} {excerpt.section} {excerpt.text}", language)
     away = 0 if start is None else max(excerpt.start - start, start - excerpt.end, 0)

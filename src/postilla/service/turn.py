@@ -114,7 +114,8 @@ class Turn:
                 self._store(self._conversation, answer, audiences)
         self._events.append(self._answer_event(request, answer, audiences))
         logged = self._write_log()
-        if memory and memory.forgotten:  # the request itself may have been saved when it was asked
+        # So that the forgotten words leave the database's files too.
+        if memory and memory.forgotten:
             with self._despite("memory_not_saved"):
                 self._people.database().scrub()
         return replace(
@@ -132,7 +133,7 @@ class Turn:
             with self._despite("history_unread"):
                 thread = self._people.conversations(request.asker).thread(self._conversation)
         self._groups |= thread.audiences
-        # History that the caller sent may quote any document.
+        # History that the caller sent counts as restricted, since it may quote any document.
         self._restricted = bool(request.history) or any(thread.audiences.values())
         summary = clip(thread.summary, history.summary_chars(self._settings))
         kept = tuple(history.window(thread.messages, self._settings, summary).values())
@@ -201,7 +202,8 @@ class Turn:
         if answer.confidence is not None:
             threshold = self._settings.refusal_threshold
             reason = f"(confidence {answer.confidence:.2f}, threshold {threshold:.2f}) "
-        # Administrators see this wording, and a rewrite may repeat what earlier answers quoted.
+        # Administrators see this wording. A rewritten question may repeat what earlier answers
+        # quoted, so after restricted ones the question is logged as it was typed.
         wording = answer.question if self._restricted else request.standalone or answer.question
         return Event(
             "answer",

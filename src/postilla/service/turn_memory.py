@@ -25,9 +25,9 @@ from postilla.text.markers import escape_markers
 from postilla.text.terms import query_terms
 from postilla.types import Answer, Fact, Notice, Tool
 
-# What the model is told, what may be stored in its place, and the records involved.
+# A tool's result: the text for the model, the text for the log, and the memories involved.
 Outcome = tuple[str, str, Sequence[Memory]]
-_MOST_WRITES = 8  # a turn
+_MOST_WRITES = 8  # in one turn
 _MOST_OFFERED = 5  # records, when it is unclear which to forget
 _LANGUAGES = ("en", "it")
 # The reply's phrase, by the code of a notice; the first that applies.
@@ -94,7 +94,7 @@ class TurnMemory:
         if self._notes is None or self._only_tells():
             return request
         settings = self._people.settings
-        # "And in August?" is as personal as the question before it.
+        # A follow-up such as "And in August?" recalls by the question before it too.
         context = self._earlier[-1:] if has(_FOLLOW_UP, request.question) else []
         question = request.standalone or " ".join([*context, request.question])
         found = self._notes.recall(storable(question), self._stated)
@@ -132,7 +132,7 @@ class TurnMemory:
                 self._tell(Notice("No memory matches that.", "nothing_to_forget"))
 
     def without_forgotten(self, text: str) -> str:
-        """A request to forget repeats the fact, so it is stored without the fact's words."""
+        """The text with the forgotten facts' words blanked, as a request to forget repeats them."""
         contents = " ".join(record.content for record in self.forgotten)
         gone = telling_terms(query_terms(contents, detect_language(contents), _LANGUAGES))
 
@@ -171,7 +171,7 @@ class TurnMemory:
         return self._told.is_all and bool(can_keep or self._told.to_forget)
 
     def used(self, request: Request, answer: Answer) -> tuple[Fact, ...]:
-        """A language model saw every fact. A quoted answer names those that steered it."""
+        """The memories to list: all that a language model got, or those that chose the quote."""
         if answer.mode != "llm":
             return answer.memories
         return tuple(dict.fromkeys((*request.facts, *self._fetched)))

@@ -87,7 +87,7 @@ def _regularity(rows: list[list[str]]) -> float:
 
 
 def _is_one_column(rows: list[list[str]], separator: str) -> bool:
-    """Under a lone heading, commas that split only some rows, or only numbers, are text."""
+    """Whether it is one column: one heading, and the separator only in few rows or in decimals."""
     if not rows or len(rows[0]) > 1:
         return False
     split = [row for row in rows[1:] if len(row) > 1]

@@ -75,10 +75,10 @@ def differences(
 def _unmatched(
     old: Sequence[Sentence], new: Sequence[Sentence]
 ) -> tuple[list[Sentence], list[Sentence]]:
-    """The sentences of each that the other lacks.
+    """The sentences of each text that the other lacks.
 
-    Two offices may swap their rules, so words that went to another section have changed, unless
-    their own section was renamed or dissolved.
+    A sentence that moved to another section counts as changed, since two offices may swap their
+    rules. It does not if either section was added or removed, as after a renaming.
     """
 
     def left(ours: Sequence[Sentence], theirs: Sequence[Sentence]) -> list[Sentence]:
@@ -108,7 +108,7 @@ def _take(counts: Counter[tuple[str, str]], key: tuple[str, str]) -> bool:
 def _successors(
     gone: Sequence[Sentence], come: Sequence[Sentence], language: str
 ) -> dict[Sentence, Sentence]:
-    """For each new sentence that is like one that has gone, that one."""
+    """Maps each new sentence to the removed one that it most resembles, if there is one."""
     wording = {
         one: {term for term in terms(one.text, language) if not term.isdigit()}
         for one in (*gone, *come)

@@ -219,7 +219,7 @@ def _worded(text: str) -> Iterator[Figure]:
 
 
 def _with_ranges(text: str, found: list[Figure]) -> list[Figure]:
-    """In "3 to 5 days" and "€10-20" one end lends its unit to the other."""
+    """Gives both ends of a range the same unit, as in "3 to 5 days" and "€10-20"."""
     for index, (low, high) in enumerate(pairwise(list(found))):
         if not _RANGE.fullmatch(text, low.end, high.start) or _is_year(low.text):
             continue

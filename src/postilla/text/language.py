@@ -52,9 +52,9 @@ def document_language(text: str) -> str:
 
 
 def detect_language(text: str, default: str = "en") -> str:
-    """For a question or a sentence, on which statistical detectors abstain or guess.
+    """The two-letter code for a question or a sentence, by counting stop words.
 
-    A two-letter code. `default` wins when the text gives no better evidence.
+    Statistical detectors are unreliable on text this short. A tie goes to `default`.
     """
     words = Counter(re.findall(r"[^\W\d_]+", text[:_SAMPLE_CHARS].lower()))
     votes = {

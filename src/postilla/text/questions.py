@@ -32,7 +32,7 @@ def asked_part(question: str) -> str:
 
 
 def parted(message: str) -> tuple[str, str]:
-    """What a message tells, and what it asks."""
+    """The sentences of a message that give background, and those that ask."""
     parts = _typed_sentences(message)
     asking = [part for part in parts if part.endswith("?")][-2:] or parts[-1:]
     return " ".join(part for part in parts if part not in asking), " ".join(asking)
@@ -71,7 +71,7 @@ def holds_codes(text: str, codes: Sequence[str]) -> bool:
 
 
 def case_units(question: str, language: str) -> set[str]:
-    """The units of the sums and periods in a question, which a policy answers with bands."""
+    """The units of a question's amounts, periods and measures, to match a policy's bands."""
     kinds = ("amount", "duration", "measure")
     return {figure.unit for figure in figures(question, language) if figure.kind in kinds}
 

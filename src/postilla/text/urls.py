@@ -38,7 +38,7 @@ def written_urls(text: str) -> Iterator[Anchor]:
 
 
 def _without_punctuation(written: str) -> str:
-    """A closing bracket is the sentence's, unless the address opened it."""
+    """Strips final punctuation, and closing brackets that the address did not open."""
     while True:
         written = written.rstrip(_PUNCTUATION)
         last = written[-1]

@@ -88,7 +88,7 @@ def by_words(
             s
             for s in found
             if not chosen or (len(s.text.split()) <= room and adds_enough(s))
-            # Shown two rows, the model mixes their cells, so a second must bring a figure.
+            # The model mixes up the cells of two rows, so a second one is added only for a figure.
             if not (s.is_row and any(one.is_row for one in chosen))
             or any(f[0] == "#" for f in left & holds[s].keys())
         ]
@@ -119,7 +119,7 @@ def by_meaning(
 ) -> tuple[list[Statement], float]:
     """Across languages: the nearest statement or two, and the cosine of the nearest.
 
-    Figures are hidden, or a misplaced one would pull the claim towards its real owner.
+    Figures are masked, or a misplaced one would match the statement that it was taken from.
     """
     texts = [without_figures(statement.text, statement.figures) for statement in found]
     vectors = embedder.embed_documents([without_figures(claim, figures(claim, language)), *texts])

@@ -188,7 +188,7 @@ def _premise(case: Case) -> str:
 
 
 def _in_source_figures(case: Case) -> str:
-    """The model cannot tell that 4 pm is 16:00, so it gets each figure as the source wrote it."""
+    """The claim with each figure as the source wrote it: the model cannot tell 4 pm is 16:00."""
     claim = case.claim
     stated = [f for s in case.chosen if s.language == case.language for f in s.figures]
     for figure in reversed(figures(claim, case.language)):

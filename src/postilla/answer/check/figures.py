@@ -116,7 +116,7 @@ def lacking(words: str) -> Notice:
 
 
 def agrees(claimed: Figure, stated: Figure) -> bool:
-    """Whether `stated` bears `claimed` out. A full date bears out its year, but not the reverse."""
+    """Whether `stated` supports `claimed`. A full date supports its year, but not the reverse."""
     if claimed.text == stated.text or claimed == stated:
         return True
     if stated.kind == "date":

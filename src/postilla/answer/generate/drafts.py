@@ -71,7 +71,10 @@ class Draft:
 
 
 class Drafts:
-    """A sentence is complete once the next has begun, since markers may follow its full stop."""
+    """Splits a streamed reply into sentences.
+
+    One is complete only once the next has begun, since markers may follow its full stop.
+    """
 
     def __init__(self) -> None:
         self.text = ""
@@ -136,7 +139,7 @@ def _split(reply: str) -> list[Draft]:
 
 
 def _owner(position: int, text: str, starts: list[int]) -> int:
-    """A marker belongs to the sentence before it, unless it opens the line of the next one."""
+    """Which sentence a marker cites for: the one before, unless it opens the next one's line."""
     following = bisect_left(starts, position)
     if following < len(starts):
         before = text[text.rfind("\n", 0, starts[following]) + 1 : starts[following]]

@@ -82,7 +82,7 @@ def _speed(silence: float, limit: float) -> Finding:
 
 
 def _tools(chat: Chat) -> Finding:
-    """Both ways: the call, and the reply to its result."""
+    """Tests that the model calls a tool, and that it replies to the tool's result."""
     ask = [{"role": "user", "content": "Use the recall tool to find which office I work in."}]
     loss = "Memory still works, but the model cannot manage it."
     try:

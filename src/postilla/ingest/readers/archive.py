@@ -56,7 +56,8 @@ def with_members(own: Reading, files: Iterable[Member], limits: Limits) -> Readi
             limits.check_characters(size := size + sum(len(b.text) for b in member.blocks))
             if member.blocks:
                 members[path] = member
-    warnings.sort(key=lambda warning: LIMITED_PART not in warning)  # these must not be cut
+    # Warnings about restricted parts go first, so that they survive the cut below.
+    warnings.sort(key=lambda warning: LIMITED_PART not in warning)
     if warnings[_MAX_WARNINGS:]:
         more = len(warnings) - _MAX_WARNINGS
         warnings[_MAX_WARNINGS:] = [f"There are {more:,} more warnings. Unpack it to see them all."]

@@ -12,7 +12,7 @@ _TOKEN = re.compile(
 )
 _CONDITION = re.compile(r"\[([<>=]+)(-?[\d.]+)\]")
 _ITALIAN = re.compile(r"\[\$[^\]]*-(0*410|it-IT)\]", re.IGNORECASE)
-# These follow the reader's own computer, so the unambiguous ISO form stands in for them.
+# Excel shows these in the viewer's regional format, so the unambiguous ISO form is used.
 _REGIONAL = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _MONTHS = (
     "January February March April May June July August September October November December",

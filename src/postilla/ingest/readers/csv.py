@@ -19,7 +19,7 @@ def read(data: bytes, limits: Limits) -> Reading:
 
 
 def _overlong(rows: list[tuple[int, list[str]]]) -> tuple[str, ...]:
-    """An unquoted separator inside a value shifts the rest of its row."""
+    """A warning if a row has more cells than the header, as an unquoted separator causes."""
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     if not widths:
         return ()

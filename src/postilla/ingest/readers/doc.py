@@ -14,7 +14,8 @@ from postilla.ingest.readers import word_builder as word
 from postilla.ingest.readers.doc_file import DocFile, Sprms, counted_text, number, sprms
 from postilla.types import Reading
 
-# The sprms of characters. The first four are switches, which may also say "unlike the style".
+# The codes of character settings ("sprms" in [MS-DOC]). The first four are switches, which may also
+# mean "the opposite of the style".
 _DELETED, _BOLD, _STRUCK, _HIDDEN, _STRUCK_TWICE = 0x0800, 0x0835, 0x0837, 0x083C, 0x2A53
 _SCRIPT, _STYLE, _FONT, _SYMBOL, _DATA_PLACE = 0x2A48, 0x4A30, 0x4A4F, 0x6A09, 0x6A03
 # Those of paragraphs, rows and sections.
@@ -88,7 +89,11 @@ class _Converter:
         return self._file.stories[story][start:end]
 
     def _headers(self) -> Iterator[range]:
-        """After six separators, each section has two headers, two footers and a first page's."""
+        """The text range of each page header that is printed.
+
+        The file lists six note separators, then six parts for each section: its even and odd
+        headers, its even and odd footers, and its first page's header and footer.
+        """
         file = self._file
         parts = file.ranges(doc_file.HEADERS, 0)[6:]
         facing = int.from_bytes(file.table(doc_file.DOCUMENT_SETTINGS)[:1]) & 1
@@ -101,7 +106,7 @@ class _Converter:
                     yield self._within("headers", start, end)
 
     def _lineage(self, index: int) -> list[_Style]:
-        """A style after those that it is based on."""
+        """The styles that this one is based on, base first, and then itself."""
         styles: list[_Style] = []
         while index in self._styles and len(styles) < 20:
             styles.insert(0, self._styles[index])
@@ -198,7 +203,7 @@ class _Converter:
             story.end_paragraph(settings, depth)
 
     def _lists(self) -> Iterator[str]:
-        """The designs of lists, whose levels follow their table, and then each use of one."""
+        """The markup of each list's design (`abstractNum`), and then of each use of one (`num`)."""
         table = self._file.table(doc_file.LISTS, and_beyond=True)
         count = number(table) if table else 0
         place = 2 + 28 * count
@@ -282,7 +287,7 @@ def _pictures(data: bytes) -> Iterator[bytes]:
 
 
 def _form_field(data: bytes, place: int) -> str:
-    """Nothing for a text field, whose value is in the text, or for the data of a link."""
+    """The markup of a check box or a drop-down. Empty for a text field and for a link's data."""
     place += 68
     if data[place : place + 4] != b"\xff" * 4 or not (kind := number(data, place + 4) & 3):
         return ""

@@ -38,7 +38,7 @@ def number(data: bytes, place: int = 0, kind: str = "H") -> int:
 
 
 def counted_text(data: bytes, place: int) -> tuple[str, int]:
-    """A string that follows its length, and where it ends."""
+    """A UTF-16 string with its length in front, and the offset at which it ends."""
     end = place + 2 + 2 * number(data, place)
     return data[place + 2 : end].decode("utf-16-le", "replace"), end
 
@@ -179,5 +179,5 @@ def _at(stretches: list[tuple[int, tuple[int, Sprms]]], fc: int) -> tuple[int, t
 
 
 def _wide(raw: bytes) -> str:
-    """One character for each CP, so the halves of a pair stay apart."""
+    """Decodes UTF-16 one unit at a time, so that surrogate pairs keep Word's positions (CPs)."""
     return "".join(map(chr, struct.unpack(f"<{len(raw) // 2}H", raw)))

@@ -162,7 +162,8 @@ class _Walker:
         number, depth = self._numbering.next(paragraph)
         style = (self._styles.get(value(paragraph, "pPr/pStyle"), "name") or "").lower()
         if not clean(raw) and not (number and not in_body):
-            return [] if in_body else [Block("paragraph", "")]  # it lines up a cell's values
+            # In a cell, an empty line keeps the values level with those of the next cell.
+            return [] if in_body else [Block("paragraph", "")]
         if re.fullmatch(r"toc (\d|heading)", style):
             return []
         text = clean(f"{number} {raw}")
@@ -222,7 +223,8 @@ class _Walker:
         if own := run_settings(run.find(W + "rPr")):
             settings = settings | self._styles.run_settings(own.get("rStyle")) | own
         if any(is_on(settings.get(name)) for name in _HIDING):
-            # A field's beginning or end counts even so, or the rest would be taken for its code.
+            # A hidden run may still begin or end a field. If that were missed, the text after it
+            # would be taken for the field's code.
             for step in run.iterchildren(W + "fldChar"):
                 self._step(step, line, seen=False)
             return
@@ -313,7 +315,7 @@ class _Walker:
                 cells += [None] * (_span(value(cell, "tcPr/gridSpan") or "1") - 1)
             header_rows += header_rows == len(grid) and is_on(value(row, "trPr/tblHeader"))
             grid.append(cells)
-        # Authors often mark every row to repeat, which Word ignores.
+        # If every row is marked as a header, Word ignores the marks, and so does this.
         return nested_table_blocks(grid, header_rows if 0 < header_rows < len(grid) else None)
 
     def _embedded(self, element: Element) -> list[Block]:
@@ -332,7 +334,8 @@ class _Walker:
 def _is_raised(settings: dict[str, str], pieces: list[str], run: Element) -> bool:
     if settings.get("vertAlign") == "superscript":
         return run.find(W + "t") is not None
-    # Whole lines are sometimes lifted too, to level them with a picture.
+    # Only a few raised characters are a superscript: a whole line may be raised to align it with a
+    # picture.
     lift = settings.get("position", "")
     return lift.isdecimal() and int(lift) >= _RAISED_HALF_POINTS and len("".join(pieces)) < 4
 

@@ -67,7 +67,7 @@ def without_alternatives(root: Element) -> Element:
 
 
 def paragraphs(element: Element, bulleted: bool = False) -> list[Block]:
-    """A line end that the author typed stays one."""
+    """A shape's paragraphs as blocks, with their numbers and the line breaks that were typed."""
     blocks = []
     counts: dict[int, int] = {}
     for paragraph in element.iter(A + "p"):
@@ -153,7 +153,7 @@ def chart(root: Element) -> list[Block]:
 
 
 def _points(element: Element) -> dict[int, str]:
-    """By index. A label of an outer level holds until the next one, and comes first."""
+    """A series' values or labels, by index. A nested label is prefixed with its outer ones."""
     points: dict[int, str] = {}
     if element is None:
         return points

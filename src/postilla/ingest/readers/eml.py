@@ -37,7 +37,8 @@ def read_saved_page(data: bytes, limits: Limits) -> Reading:
     texts = [_text(part) for part in message.walk() if part.get_content_type() == "text/html"]
     if not texts:
         raise ValueError("it has no page inside")
-    # The others are frames: advertisements in a browser's file, and the sheets in Excel's.
+    # Later pages are advertisements in a browser's file, so they are read only under a frameset, as
+    # Excel writes for its sheets.
     readings = [read_page(text, page) for text in texts[: None if "<frameset" in texts[0] else 1]]
     blocks = tuple(block for reading in readings for block in reading.blocks)
     return page.pictures.finish(Reading(blocks, readings[0].title or _subject(message)))
@@ -69,7 +70,11 @@ def _parse(data: bytes) -> Any:
 
 
 def _content(part: Any) -> bytes:
-    """Python's parser knows an encoding only if nothing, not even a space, stands beside it."""
+    """The part's decoded bytes.
+
+    The encoding's name is trimmed first: Python's parser does not recognise it with even a space
+    beside it.
+    """
     encoding = re.match(r"\W*([\w-]*)", str(part.get("content-transfer-encoding", "")))
     if encoding and encoding[1]:
         part.replace_header("content-transfer-encoding", encoding[1])
@@ -134,7 +139,8 @@ class _Mail:
         if kind == "message/rfc822":
             inner = part.get_payload(0)
             if not inner.keys() and "base64" in str(part["content-transfer-encoding"]).lower():
-                inner = _parse(b64decode(inner.get_payload()))  # the standard forbids it
+                # The standard forbids base64 for an attached mail, so the parser left it encoded.
+                inner = _parse(b64decode(inner.get_payload()))
             return self.message(inner, depth)
         if kind == "multipart/alternative" and part.is_multipart():
             versions = sorted(

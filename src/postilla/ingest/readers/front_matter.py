@@ -55,7 +55,7 @@ def split_front_matter(text: str) -> FrontMatter:
 
 
 def _yaml_pairs(head: str) -> list[tuple[Any, Any]]:
-    """Nodes keep values as written, and show a key that is given twice."""
+    """The keys and values. Reading YAML's nodes keeps values as written, and repeated keys."""
     import yaml
 
     try:

@@ -56,7 +56,7 @@ def _is_chrome(element: Element) -> bool:
         return False
     if _is_mostly_links(element):
         return True
-    # A policy may well have a section on cookies, or on the canteen's menu.
+    # "Cookie" or "menu" in a name is not enough to drop it: a policy may have a section on either.
     if element.xpath(f"ancestor::*[{_CONTENT} or self::section]"):
         return any(len(name) > 10 and "cookie" in name for name in named)
     if {"cookie", "cookies", "menu"}.issuperset(named) and not framing:

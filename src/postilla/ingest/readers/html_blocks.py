@@ -215,13 +215,13 @@ def _rows(table: Element) -> list[Element]:
 
 
 def _takes_no_room(cell: Element) -> bool:
-    """A cell that is struck through or invisible is empty, and the next keeps its column."""
+    """Whether the cell is out of the layout. One that is only struck out keeps its column."""
     gone = "hidden" in cell.attrib or html_looks.look(cell).get("display") == "none"
     return gone and _is_unseen(cell)
 
 
 def _one_line_each(blocks: list[Block]) -> list[Block]:
-    """A line end in HTML's source is only a space."""
+    """Replaces line ends with spaces, as a browser does."""
     return [replace(block, text=block.text.replace("\n", " ")) for block in blocks]
 
 

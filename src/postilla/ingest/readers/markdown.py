@@ -62,7 +62,10 @@ def _parser(max_nesting: int) -> MarkdownIt:
 
 
 def _hide_plain_brackets(state: StateCore) -> None:
-    """The parser searches from each "[" for its end, and again from each "[" on the way."""
+    """Masks each "[" that is nested too deeply to open a link.
+
+    The parser searches afresh from every "[" for its end, which is very slow on a run of them.
+    """
     for token in state.tokens:
         if token.type != "inline" or token.content.count("[") <= 2 * _MAX_BRACKETS:
             continue

@@ -201,7 +201,8 @@ class Walker:
                 text = text and f"{number} {text}".strip()
         if not clean(text):
             in_cell = local_name(paragraph.getparent()) == "table-cell"
-            return asides or [Block("paragraph", "")] * in_cell  # it lines up a cell's values
+            # In a cell, an empty line keeps the values level with those of the next cell.
+            return asides or [Block("paragraph", "")] * in_cell
         if level is not None and not is_clause(text):
             return [Block("heading", clean(text), level), *asides]
         return [Block("item" if depth else "paragraph", text, depth), *asides]

@@ -17,7 +17,7 @@ from postilla.ingest.readers.tables import Cells, cell_text, table_blocks, typed
 from postilla.types import Block, Reading
 
 _FURNITURE = ("sldNum", "ftr", "hdr", "dt")  # placeholders that repeat on every slide
-_LEVEL = 100_000  # tops this close, about 3 mm, are level
+_LEVEL = 100_000  # in EMU, about 3 mm: boxes whose tops are this close stand in one row
 _MAX_LABEL_WORDS = 8
 _MAX_ARRANGED = 300  # boxes on a slide; more are a map or a drawing, and comparing them is slow
 
@@ -132,7 +132,7 @@ def _in_order(boxes: list[_Box]) -> Iterator[Block]:
 
 
 def _columns(row: list[_Box], boxes: list[_Box]) -> list[list[_Box]]:
-    """Each box of the row with those under it, down to one that spans columns; or none at all."""
+    """The column under each box of the row, down to a box that spans two; or [] if only one."""
     if not all(box.is_label for box in row):
         return []
     columns = [[head] for head in row]
@@ -172,7 +172,7 @@ def _heads_list(blocks: list[Block]) -> bool:
 
 
 def _led_list(blocks: list[Block]) -> list[Block]:
-    """The heading becomes a lead-in, which an answer quotes with any of its items."""
+    """A heading and its lines as a lead-in and a list, so that an item is quoted with it."""
     head, *rest = blocks
     return [
         Block("paragraph", head.text.rstrip(":") + ":" * bool(rest)),

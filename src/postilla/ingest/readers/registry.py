@@ -17,7 +17,7 @@ from postilla.types import Block, Reading
 
 class _Format(NamedTuple):
     suffixes: str
-    reader: str  # its module, which is imported on first use, and function
+    reader: str  # "module.function", imported on first use
     label: str  # in messages
     # Raise it when a change, here or in shared code, alters what the format's files read as.
     # The next ingest then reads them again.
@@ -64,7 +64,7 @@ def is_supported(name: str) -> bool:
 
 
 def version(name: str) -> int:
-    """It grows whenever a file of this name would be read better than before."""
+    """The version of the reader for this name. When it rises, the next ingest reads it again."""
     return _version(_BY_SUFFIX[_suffix(name)]) if is_supported(name) else 0
 
 
@@ -110,7 +110,11 @@ def read(name: str, data: bytes, limits: Limits) -> Reading:
 
 
 def read_enclosed(name: str, data: bytes, limits: Limits) -> Reading:
-    """An attachment or an archive's member. It is shown to whoever may see the file around it."""
+    """Reads an attachment or an archive's member.
+
+    It is shown to whoever may see the file around it, so one that states its own audience is
+    refused.
+    """
     from postilla.ingest.metadata import describe
 
     try:
@@ -127,7 +131,10 @@ def read_enclosed(name: str, data: bytes, limits: Limits) -> Reading:
 
 
 def _kind(named: str, data: bytes) -> str:
-    """Programs export web pages as .doc or .xls, and people change a suffix to "convert" a file."""
+    """The file's real format, by its first bytes.
+
+    Programs export web pages as .doc or .xls, and people change a suffix to "convert" a file.
+    """
     head = data[:4096].replace(b"\0", b"")
     if data.startswith(b"%PDF-"):
         return "pdf"

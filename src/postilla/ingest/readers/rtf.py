@@ -123,7 +123,10 @@ def _joined(group: _Group) -> Iterator["bytes | tuple[str, int] | _Group"]:
 
 
 class _Walker:
-    """A state is the control words in force. Each group works on its own copy."""
+    """Rebuilds an RTF document as .docx.
+
+    A `state` holds the control words in force. Each group works on its own copy.
+    """
 
     def __init__(self, document: _Group) -> None:
         self.builder = word.Builder()
@@ -154,7 +157,7 @@ class _Walker:
         return markup
 
     def wrapped_html(self, group: _Group, state: dict[str, int]) -> str:
-        """Outlook stores an HTML mail as RTF, with the tags in groups of their own."""
+        """The HTML of a mail that Outlook stored as RTF, with each tag in a group of its own."""
         pieces = []
         for item in self._decoded(group, state):
             if isinstance(item, _Group):
@@ -185,9 +188,9 @@ class _Walker:
     def _decoded(
         self, group: _Group, state: dict[str, int]
     ) -> Iterator["str | tuple[str, int] | _Group"]:
-        """Its text, groups and remaining control words. `state` follows along."""
-        skip = 0  # what older programs show in place of a Unicode character
-        half = ""  # of a character that is written as two
+        """The group's text, inner groups and other control words. It updates `state` on the way."""
+        skip = 0  # characters to skip: the fallback after a Unicode character
+        half = ""  # the first half of a surrogate pair
         for item in _joined(group):
             if isinstance(item, bytes):
                 yield item[skip:].decode(self._font(state)[1], "replace")
@@ -325,7 +328,7 @@ class _Walker:
         self._add(self.builder.picture(data, width, height), state)
 
     def _equation(self, group: _Group, state: dict[str, int]) -> str:
-        """Its groups are named as Word's elements are, after an "m"."""
+        """An equation as Word's markup. RTF names each group after Word's element, with an "m"."""
         name = group.name[1:] if group.name.startswith("m") else ""
         if name.endswith("Chr") or name == "chr":
             return word.setting(name, self._plain(group, state))

@@ -127,7 +127,7 @@ def _are_labelled_figures(rows: list[list[str]]) -> bool:
 
 
 def _unstacked(row: Cells, is_first: bool) -> list[Cells]:
-    """A row whose cells each list several values, one under another, is several rows."""
+    """Splits a row into several if its cells each list as many values, one under another."""
     if sum("\n" in cell for cell in row if cell) < 2:
         return [row]
     with_gaps = [[clean(line) for line in (cell or "").rstrip().split("\n")] for cell in row]
@@ -195,7 +195,7 @@ def _count_header_rows(rows: list[Cells]) -> int:
     count = 1
     while count < min(3, len(rows) - 1):
         upper, lower, following = rows[count - 1 : count + 2]
-        # Among words alone, only its own label shows that a row is not more headings.
+        # Where no figures follow, a row with a label of its own in the first cell is data.
         labelled = lower[0] and lower[0] != upper[0] and (count > 1 or upper[0])
         is_data = labelled and not any(map(is_figure, following))
         if is_data or not _subdivides(upper, lower, following):

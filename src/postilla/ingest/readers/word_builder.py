@@ -107,12 +107,12 @@ class Story:
 
 
 def _table(rows: list[tuple[list[str], Row]]) -> str:
-    """A cell spans as many columns as there are edges, in any row, within its width."""
+    """The table's markup. The cell edges of all rows form the grid, from which spans follow."""
     grid: list[int] = []
     for edge in sorted({edge for _, layout in rows for edge in layout.edges}):
         if not grid or edge - grid[-1] > _SAME_EDGE:
             grid.append(edge)
-    # Rows of as many cells are columns of one table, however unevenly they were dragged.
+    # If all rows have as many cells, none is merged, however uneven their widths are.
     is_even = len({len(cells) for cells, _ in rows}) == 1
     markup = []
     for cells, layout in rows:
@@ -138,7 +138,7 @@ class Builder:
         self._headers: list[str] = []
 
     def note(self, content: str) -> str:
-        """The markup of its reference."""
+        """Adds a footnote, and returns the markup that refers to it."""
         self._notes.append(tag("footnote", content, id=len(self._notes)))
         return tag("footnoteReference", id=len(self._notes) - 1)
 

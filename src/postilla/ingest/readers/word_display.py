@@ -241,5 +241,5 @@ def _field_target(code: str) -> str:
 
 
 def _at(address: str, bookmark: str | None) -> str:
-    """Word keeps what follows an address's # apart."""
+    """The address with its #fragment, which Word stores separately as a bookmark."""
     return f"{address}#{bookmark}" if bookmark and "#" not in address else address

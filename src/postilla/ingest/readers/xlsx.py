@@ -146,7 +146,7 @@ def _drawn(
 
 
 def _formula_links(package: Package, part: str, source: Any) -> dict[Place, str]:
-    """openpyxl gives either the formulas or their results, and it was asked for the results."""
+    """The addresses of HYPERLINK formulas, from the XML, as openpyxl loaded only the results."""
     if part not in package or b"HYPERLINK(" not in package.data(part):
         return {}
     targets = {}

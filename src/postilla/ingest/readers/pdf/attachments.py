@@ -54,7 +54,7 @@ def _is_payload(file: Any) -> bool:
 
 
 def _has_attachments(data: bytes) -> bool:
-    """PDFium tells this far sooner than pypdf."""
+    """Asks PDFium, which answers far faster than pypdf."""
     with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(data)) as pdf:
         return bool(pdf.count_attachments())
     return False

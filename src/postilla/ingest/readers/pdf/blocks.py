@@ -85,7 +85,7 @@ def _mend_page_breaks(paragraphs: list[Paragraph]) -> None:
 
 
 def outline_key(title: str) -> str:
-    """Outlines often leave out the section's number."""
+    """A title's letters and digits, without the section number, which outlines often omit."""
     return re.sub(r"[\W_]+", "", title.casefold()).lstrip("0123456789")
 
 

@@ -162,7 +162,7 @@ def rules_of(shapes: list[Shape], turn: int, box: Box) -> tuple[list[Rule], list
 
 
 def _merge(rules: list[Rule]) -> list[Rule]:
-    """Borders are often drawn cell by cell, and each with two sides."""
+    """Joins touching rules into one: borders are often drawn cell by cell, from both sides."""
     lanes: list[list[Rule]] = []
     for rule in sorted(rules, key=lambda rule: rule.at):
         if lanes and rule.at - lanes[-1][0].at <= THIN:
@@ -181,7 +181,7 @@ def _merge(rules: list[Rule]) -> list[Rule]:
 
 
 def bullets_of(shapes: list[Shape], words: list[Text], turn: int, box: Box) -> list[Text]:
-    """Browsers draw a list's bullets as shapes, not as letters."""
+    """A "•" for each small dot before a line, since browsers draw bullets as shapes."""
     dots = [middle(s.box) for s in shapes if 2 < s.sides[1] < min(6.5, s.sides[0] + 0.5)]
     bullets = []
     for x, y in (upright(*dot, turn, box) for dot in dots[:_MAX_BULLETS]):
@@ -189,7 +189,7 @@ def bullets_of(shapes: list[Shape], words: list[Text], turn: int, box: Box) -> l
         first = min(near, key=lambda word: word.left, default=None)
         if first and 0 < first.left - x < 2 * first.size:
             bullets.append(Text("•", x, x + 1, first.y, first.size))
-    # A ring is two outlines.
+    # A hollow bullet is two outlines, and counts once.
     return list({(round(bullet.left), bullet.y): bullet for bullet in bullets}.values())
 
 

@@ -87,7 +87,7 @@ def box_of_quadrilateral(quad: Any) -> Box:
 
 
 def _field_value(form: Any, widget: Any) -> str | None:
-    """None leaves the field to be read from its drawing, as a signature is."""
+    """The field's value as text. None if it must be read from its drawing, as a signature is."""
     kind = pdfium.FPDFAnnot_GetFormFieldType(form, widget) if form else -1
     state = _string(pdfium.FPDFAnnot_GetStringValue, widget, b"AS")
     if kind in _TICKABLE or (kind < 0 and state):  # merging PDFs often loses the list of fields
@@ -308,7 +308,7 @@ def with_pictured_marks(
 
 
 def _pictured_sign(icon: Any) -> str | None:
-    """The mark is dark on the page, or pale inside a disc or a square."""
+    """The tick or cross in an icon, whether dark on the page or pale inside a disc or square."""
     darkest, palest = icon.getextrema()
     if palest - darkest < 40:
         return None

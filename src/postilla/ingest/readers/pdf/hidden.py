@@ -56,7 +56,7 @@ def hidden_letters(page: Any, textpage: Any, drawing: Drawing) -> set[int]:
 
 
 def _suspects(drawing: Drawing, box: Box) -> dict[str, list[Item]]:
-    """The runs that may not show, by the reason. Each group is left out of a drawing of its own."""
+    """The runs of text that may be invisible, by reason. Each group is then tested by drawing."""
     fills: dict[int, list[Shape]] = defaultdict(list)
     for shape in drawing.shapes:
         if shape.fill and shape.sides[0] > THIN and (part := on_page(shape.box, box)):
@@ -91,7 +91,7 @@ def _suspects(drawing: Drawing, box: Box) -> dict[str, list[Item]]:
 
 
 def _is_tiny(word: list[Letter], textpage: Any) -> bool:
-    """Dots are as small in type of any size, so there must be a letter or a digit."""
+    """Whether a word is too small to read. Punctuation does not count: a dot is always tiny."""
     codes = (pdfium.FPDFText_GetUnicode(textpage.raw, index) for index, _ in word)
     small = all(max(x1 - x0, y1 - y0) < _TINY for _, (x0, y0, x1, y1) in word)
     return small and any(code < 0x2000 and chr(code).isalnum() for code in codes)
@@ -117,7 +117,7 @@ def _layer(text: Item) -> str | None:
 
 
 def _without_transcripts(pale: list[Item], drawing: Drawing, box: Box) -> list[Item]:
-    """A scan, or text drawn as curves, carries its words as invisible letters. Those stay."""
+    """Drops from the suspects the invisible text layer of a scan, or of text drawn as curves."""
 
     def length(texts: list[Item], area: Box) -> float:
         inside = (text.box for text in texts if holds(area, middle(text.box)))

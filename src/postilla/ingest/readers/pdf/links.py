@@ -79,7 +79,7 @@ def _areas(pdf: Any, page: Any) -> Iterator[Area]:
 
 
 def _boxes(link: Any) -> Iterator[Box]:
-    """The rectangle of a link that wraps covers both lines whole; its quadrilaterals do not."""
+    """The link's quadrilaterals, or else its rectangle, which covers too much if it wraps."""
     quad, rect = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
     count = pdfium.FPDFLink_CountQuadPoints(link)
     for index in range(count):

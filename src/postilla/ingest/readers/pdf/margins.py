@@ -42,7 +42,7 @@ def without_margins(pages: list[Page]) -> list[Page]:
         rows = [row for side in sides for row in _running(side, page, places, needed, body_size)]
         dropped = {word for row in rows for word in row}
         words = [word for word in page.words if word not in dropped]
-        # Pages that hold nothing else are identical, not empty.
+        # If nothing is left of the first page, the pages are identical, so its words are kept.
         result.append(replace(page, words=words) if words or page.number > 1 else page)
     stamps = _repeated_stamps(pages, needed)
     return [replace(p, sideways=[s for s in p.sideways if _stamp(s) not in stamps]) for p in result]
@@ -103,7 +103,7 @@ def _is_page_number(text: str, page: Page) -> bool:
 
 
 def _belongs_to_body(row: Row, inner: Row, page: Page) -> bool:
-    """A table's header repeats on every page too, but it is tied to the rows under it."""
+    """Whether a repeated row is tied to the next one, as a table's header on each page is."""
     low, high = sorted((baseline(row), baseline(inner)))
     size = typical_size(row)
     if _is_page_number(join(row).text, page):
@@ -125,7 +125,7 @@ def _stands_over(headings: Row, values: Row) -> bool:
 
 
 def without_line_numbers(pages: list[Page]) -> list[Page]:
-    """Drafts and transcripts number their lines. A table's or a list's numbers stay."""
+    """Removes the line numbers of drafts and transcripts, but not a table's or a list's numbers."""
     columns = [_counting_column(page) for page in pages]
     proven = {
         round(numbers[-1].right / 20)
@@ -196,7 +196,7 @@ def _count_lines(numbers: list[Text], page: Page) -> bool:
         between = [b - a for a, b in pairwise(numbered)]
         return bool(between) and all(step / 2 <= count <= step for count in between)
     if all(lines[i].text.islower() and ". " not in lines[i].text for i in numbered):
-        return False  # entries, since no sentence begins among them
+        return False  # no sentence begins in them, so they are a list's entries
     left, right = min(lines[i].left for i in numbered), max(lines[i].right for i in numbered)
     run_on = sum(
         lines[index].text[0].islower()

@@ -54,7 +54,7 @@ def _engine() -> Any:
             "Det.limit_type": "max",
             "Det.limit_side_len": _DETECTION_SIDE,
             "Rec.rec_batch_num": 1,
-            # The other half is embedding, and threads that wait for a core burn time spinning.
+            # Half the cores: embedding uses the rest, and threads without a core spin.
             "EngineConfig.onnxruntime.intra_op_num_threads": max(1, usable_cores() // 2),
         }
     )
@@ -197,7 +197,7 @@ def _cell_lines(found: Any, verticals: list[Rule]) -> Iterator[Line]:
 
 
 def _confidence(lines: list[Line]) -> float:
-    """Weighted by length. Upright boxes count as unread, or their order would be wrong."""
+    """The mean confidence, weighted by length. A vertical line counts 0: the page is sideways."""
     sides = [(math.dist(box[0], box[1]), math.dist(box[0], box[3])) for box, _, _ in lines]
     read = sum(w * line[2] for (w, h), line in zip(sides, lines, strict=True) if w > h / 2)
     return read / max(1, sum(map(max, sides)))
@@ -222,7 +222,10 @@ def _texts(lines: list[Line], scale: float, is_level: bool) -> list[Text]:
 
 
 def _two_sizes(texts: list[Text]) -> list[Text]:
-    """A box's height varies with its letters, so large type must be both tall and wide."""
+    """Gives each text one of two sizes: usual or large.
+
+    A box's height varies with its letters, so type counts as large only if it is also wide.
+    """
     pitches = [(text.right - text.left) / len(text.text) for text in texts]
     size, usual = typical_size(texts), median(pitches)
     large = [t.size > 1.2 * size and p > 1.3 * usual for t, p in zip(texts, pitches, strict=True)]

@@ -98,7 +98,7 @@ def rows_of(texts: Iterable[Text]) -> list[Row]:
 
 
 def _untangle(row: Row) -> list[Row]:
-    """Larger type in the next column can draw two lines of small type into one row."""
+    """Splits a row in which two lines of small type were joined by larger type beside them."""
     across = sorted(row, key=lambda text: text.left)
     if any(a.right - b.left > 1 and abs(a.y - b.y) > 0.8 * a.size for a, b in pairwise(across)):
         cut = max(range(1, len(row)), key=lambda i: row[i].y - row[i - 1].y)
@@ -147,7 +147,7 @@ def phrases(row: Row) -> Row:
 
 
 def _is_clause_number(group: Row, word: Text) -> bool:
-    """Specifications set every level's text at one tab stop, which may be an inch away."""
+    """Whether the group is the number of the clause that `word` opens, up to an inch away."""
     number = group[0].text
     is_marker = len(group) == 1 and not (number[0].isdigit() and number[-1].isdigit())
     opens = word.text[0].isupper() and word.left - group[0].right < 8 * word.size
@@ -155,7 +155,7 @@ def _is_clause_number(group: Row, word: Text) -> bool:
 
 
 def _is_label_of_box(groups: list[Row], word: Text) -> bool:
-    """A lone check box goes with the word after it only if that is much the nearer."""
+    """Whether `word` labels the lone check box before it, being much the nearer neighbour."""
     box = groups[-1][0]
     if len(groups[-1]) > 1 or box.text not in BOXES or word.text in BOXES:
         return False

@@ -110,7 +110,7 @@ def _read(page: Any, number: int, annotations: forms.Annotations, run: _Run) -> 
     # A scan may carry a little real text, such as a stamp or a page number.
     scanned = pictured > 0.7 and len(text) < 200
     outlined = len(text) < 20 and drawing.curves > 300
-    # Where there is nothing else to read, OCR has the last word on a picture.
+    # On a page with almost no text, OCR reads even a smaller picture.
     scanned |= pictured > 0.15 and len(text) < 20 and ocr.is_available()
     if not (garbled or scanned or outlined):
         return _with_pictures(result, page, drawing.pictures, turn, run)
@@ -170,7 +170,7 @@ def _with_pictures(result: Page, page: Any, items: list[Item], turn: int, run: _
 
 
 def _whole_pictures(items: list[Item], box: Box) -> list[tuple[Box, list[Item]]]:
-    """Printer drivers cut one picture into strips, which are put together again."""
+    """Each picture's area and parts, joining the strips that printer drivers cut one into."""
     wholes: list[tuple[Box, list[Item]]] = []
     for item in items:
         if wholes and _is_next_strip(last := wholes[-1][0], item.box):

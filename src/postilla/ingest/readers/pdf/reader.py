@@ -59,7 +59,7 @@ def read(data: bytes, limits: Limits) -> Reading:
 
 
 def _plain(data: bytes, limits: Limits) -> list[Page]:
-    """No pages, if for any reason pypdf is not enough."""
+    """The pages as pypdf reads them; none if it fails, or if the layout needs PDFium."""
     with suppress(Exception):
         pdf = PdfReader(io.BytesIO(data))
         if len(pdf.pages) <= limits.max_pages:
@@ -110,7 +110,7 @@ def _outline(pdf: Any) -> Outline:
 
 
 def _check_whole(data: bytes, pages: list[Page]) -> tuple[str, ...]:
-    """PDFium opens a file that was cut short, and shows its lost pages as blank."""
+    """Warns of a file that was cut short, or refuses it if PDFium shows lost pages as blank."""
     if b"%%EOF" in data.rstrip(b"\0 \r\n")[-4096:]:
         return ()
     if not all(page.words or page.unread for page in pages):

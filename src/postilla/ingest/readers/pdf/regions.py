@@ -45,7 +45,10 @@ class _Gutter:
 
 
 def regions_of(page: Page, before: Region | None = None) -> list[Region]:
-    """`before` is the last region of the page before, which may be a table that runs on."""
+    """The page's columns and tables, in reading order.
+
+    `before` is the last region of the page before, which may be a table that runs on.
+    """
     placed, words = ruled_tables(page, before.edges if isinstance(before, Table) else [])
     texts = [phrase for row in rows_of(words) for phrase in phrases(row)]
     size = typical_size(texts)
@@ -209,7 +212,7 @@ def _gutter(rows: list[Row], x: float, start: int, stop: int, size: float) -> _G
 
 
 def _columns_length(band: list[Row], x: float, is_last: bool) -> int:
-    """Stops before short lines that stand under the columns and belong to what follows."""
+    """How many rows belong to the columns, without short lines that open what follows."""
     last = max(i for i, row in enumerate(band) if row[-1].centre >= x)
     right = next(text for row in band for text in row if text.centre >= x)
     for index in range(max(2, min(last + 1, len(band) - 2)), min(last + 4, len(band))):
@@ -225,7 +228,7 @@ def _columns_length(band: list[Row], x: float, is_last: bool) -> int:
 
 
 def _table_length(band: list[Row], x: float) -> int:
-    """Stops before a heading or a short line of text that happens to leave the gap free."""
+    """How many rows belong to the table, without a heading or short line that follows it."""
     size = typical_size(text for row in band for text in row)
     steps = [baseline(b) - baseline(a) for a, b in pairwise(band)]
     last = max(i for i, row in enumerate(band) if row[-1].left > x)
