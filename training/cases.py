@@ -92,7 +92,7 @@ def _marks(row: Mapping, app: Postilla, folder: Path) -> Iterator[str]:
     evidence = tuple(filter(None, (locate(*label) for label in row["evidence"])))
     if not evidence:
         raise ValueError(f"No label of {row['question']!r} was found in its document.")
-    question = Question(row["handbook"], "plain", row["question"], "", evidence)
+    question = Question("plain", row["question"], "", evidence)
 
     def grade(answer: Answer) -> int:
         """3 is sure and right, 2 right, 1 holds the rule further down, and -1 is sure and wrong."""

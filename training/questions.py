@@ -28,7 +28,6 @@ _LEAST_FOUND = 0.6  # of a label's words, in one run
 
 @dataclass(frozen=True)
 class Question:
-    handbook: str
     kind: str
     text: str
     earlier: str  # the question that a follow-up leans on
@@ -82,7 +81,7 @@ def questions_of(handbook: str, folder: Path, app: Postilla) -> Iterator[Questio
         row = json.loads(line)
         evidence = tuple(filter(None, (locate(*label) for label in row["evidence"])))
         if evidence or not row["evidence"]:
-            yield Question(handbook, row["kind"], row["question"], row.get("earlier", ""), evidence)
+            yield Question(row["kind"], row["question"], row.get("earlier", ""), evidence)
 
 
 def talk() -> list[dict[str, str]]:

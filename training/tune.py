@@ -16,7 +16,7 @@ import torch
 from tokenizers import Encoding
 
 from postilla import Postilla
-from postilla.answer.units import units_of
+from postilla.answer.units import units_in
 from postilla.models import graphs
 from postilla.models.network import MODEL_FILE, TOKENIZER_FILE, OnnxNetwork
 from postilla.models.torch_network import TorchNetwork
@@ -226,7 +226,7 @@ def _sentences(
     question: Question, hit: Hit, match: Match, chance: random.Random
 ) -> list[tuple[str, bool]]:
     """One sentence of the passage that answers, and some that do not."""
-    units = [unit for unit in units_of(hit) if unit.is_in(match)]
+    units = units_in(hit, match)
     chance.shuffle(units)
     right = [unit for unit in units if question.is_answered_by(hit.source, unit.excerpt)]
     wrong = [unit for unit in units if unit not in right][:_WRONG_SENTENCES]

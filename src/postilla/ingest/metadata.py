@@ -1,5 +1,6 @@
 """Settles a document's title, dates and audience from the places that can state them."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,11 +8,44 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from postilla.errors import UnreadableFileError, UsageError
-from postilla.ingest.metadata_fields import ACCESS_FIELDS, field_named, field_resembling
 from postilla.text.dates import DateOrder, leading_date, parse_date
 from postilla.types import Block, Reading
 
 _Value = str | list[str]
+
+# The names that each field goes by, in a table's header and in front matter.
+_ALIASES = {
+    "source": "file, filename, file name, path, file path, source file, document, "
+    "documento, nome file, percorso, sorgente",
+    "title": "titolo, document title, titolo documento",
+    "date": "data, document date, data documento, issue date, data di emissione",
+    "effective": "effective date, effective from, effective on, date effective, valid from, "
+    "in force from, start date, decorrenza, data di decorrenza, data decorrenza, in vigore dal, "
+    "entrata in vigore, data di entrata in vigore, valido dal, valida dal",
+    "expires": "expiry, expiry date, expires on, expires at, expiration, expiration date, "
+    "valid until, valid to, effective until, effective to, end date, scadenza, data di scadenza, "
+    "data scadenza, scade il, valido fino al, valida fino al, in vigore fino al",
+    "supersedes": "replaces, sostituisce, annulla e sostituisce",
+    "tenant": "",
+    "groups": "group, access groups, access group, allowed groups, gruppi, gruppo, "
+    "gruppi di accesso",
+    "language": "lang, lingua",
+    "owner": "policy owner, document owner, responsabile, referente",
+}
+_FIELDS = {
+    alias: field
+    for field, aliases in _ALIASES.items()
+    for alias in (field, *aliases.split(", "))
+    if alias
+}
+_ACCESS_FIELDS = ("tenant", "groups")
+# A column with one of these words was probably meant to restrict access, so it is never ignored.
+_ACCESS_WORDS = {
+    "tenant": re.compile(r"\btenants?\b"),
+    "groups": re.compile(
+        r"\b(groups?|grupp[io]|access|accesso|acl|permissions?|permessi|visibility|visibilità)\b"
+    ),
+}
 
 _NOTHING = re.compile(
     r"|[-–—~]|n/?[ad]|n\.[ad]\.?|none|null|nothing|never|not applicable|indefinite(ly)?"
@@ -133,6 +167,28 @@ def describe(
     )
 
 
+def field_named(name: str) -> str | None:
+    """The field that a column or key stands for."""
+    return _FIELDS.get(_plain(name))
+
+
+def field_resembling(name: str) -> str | None:
+    """The field that an unknown column or key was probably meant to be."""
+    plain = _plain(name)
+    # A missed owner does no harm, so a column such as "Owned" is no reason to stop.
+    telling = (alias for alias, field in _FIELDS.items() if field != "owner")
+    alike = [alias for alias in telling if abs(len(alias) - len(plain)) <= 1]
+    if close := difflib.get_close_matches(plain, alike, n=1, cutoff=0.8):
+        return _FIELDS[close[0]]
+    return next((field for field, words in _ACCESS_WORDS.items() if words.search(plain)), None)
+
+
+def _plain(name: str) -> str:
+    # A hint in brackets, as in "Effective (YYYY-MM-DD)", is no part of the name.
+    name = re.sub(r"\([^()]*\)", "", name.casefold())
+    return " ".join(re.findall(r"[^\W_]+", name))
+
+
 def _front_matter(metadata: Mapping[str, _Value], warnings: list[str]) -> dict[str, _Value]:
     fields: dict[str, _Value] = {}
     for key, value in metadata.items():
@@ -141,13 +197,13 @@ def _front_matter(metadata: Mapping[str, _Value], warnings: list[str]) -> dict[s
         field = field_named(key)
         if field is None:
             meant = field_resembling(key)
-            if meant in ACCESS_FIELDS:
+            if meant in _ACCESS_FIELDS:
                 raise UnreadableFileError(
                     f"The key {key!r} may mean {meant!r}, which limits who sees it; rename it."
                 )
             if meant in ("effective", "expires", "supersedes"):
                 warnings.append(f"The key {key!r} was ignored; if it means {meant!r}, rename it.")
-        elif fields.setdefault(field, value) != value and field in ACCESS_FIELDS:
+        elif fields.setdefault(field, value) != value and field in _ACCESS_FIELDS:
             raise UnreadableFileError(f"The front matter gives {field!r} twice; keep one.")
     return fields
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from postilla.errors import UnreadableFileError
-from postilla.ingest.metadata_fields import field_named, field_resembling
+from postilla.ingest.metadata import field_named, field_resembling
 from postilla.ingest.sources import Listing, Source
 from postilla.text.decoding import decode
 from postilla.text.delimited import read_rows

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from tokenizers import Encoding
 
-from postilla.models.network import Network
-from postilla.models.windows import windows
+from postilla.models.network import SPARE_TOKENS, Network, windows
 
-_SPARE_TOKENS = 4  # for special tokens
 _MAX_ANSWER_TOKENS = 30
 
 
@@ -43,7 +41,7 @@ class CrossEncoder:
         whole = tokenizer.encode(first, second)
         if len(whole) <= limit:
             return [whole]
-        room = limit - _SPARE_TOKENS
+        room = limit - SPARE_TOKENS
         second_length = len(tokenizer.encode(second, add_special_tokens=False))
         firsts = windows(tokenizer, first, max(room // 2, room - second_length))
         seconds = windows(tokenizer, second, room - max(map(len, firsts)))

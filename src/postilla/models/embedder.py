@@ -8,10 +8,7 @@ import numpy as np
 from tokenizers import Encoding
 
 from postilla.errors import ModelError
-from postilla.models.network import Network
-from postilla.models.windows import windows
-
-_SPARE_TOKENS = 4  # for special tokens
+from postilla.models.network import SPARE_TOKENS, Network, windows
 
 
 class Embedder(Protocol):
@@ -47,7 +44,7 @@ class LocalEmbedder:
         if len(whole) <= limit:
             return [whole]
         lead = tokenizer.encode(prefix, add_special_tokens=False)
-        parts = windows(tokenizer, text, limit - len(lead) - _SPARE_TOKENS)
+        parts = windows(tokenizer, text, limit - len(lead) - SPARE_TOKENS)
         return [tokenizer.post_process(Encoding.merge([lead, part])) for part in parts]
 
 

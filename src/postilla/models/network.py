@@ -1,6 +1,7 @@
 """A transformer that takes tokens and returns numbers, on ONNX Runtime."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from postilla.settings import usable_cores
 
 Kind = Literal["embedder", "cross-encoder", "reader"]
 MODEL_FILE, TOKENIZER_FILE, CARD_FILE = "model.onnx", "tokenizer.json", "card.json"
+SPARE_TOKENS = 4  # room that an input leaves for special tokens
 _MOST_SHARING = 4  # threads that one short input can keep busy
 # Stored vectors and fitted weights belong to these exact revisions, so never move one.
 REVISIONS = {
@@ -126,3 +128,22 @@ class OnnxNetwork:
             vector = output[0] if self.card.pooling == "cls" else output.mean(axis=0)
             return np.asarray(vector / np.linalg.norm(vector))
         return output if self._kind == "reader" else output.reshape(-1)
+
+
+def windows(tokenizer: Tokenizer, text: str, room: int) -> list[Encoding]:
+    """Cuts a text into pieces of even length, so that a model's token limit drops none of it.
+
+    Each has at most `room` tokens, and no special ones.
+    """
+    tokens = tokenizer.encode(text, add_special_tokens=False)
+    if len(tokens) <= room:
+        return [tokens]
+    tokens.truncate(math.ceil(len(tokens) / math.ceil(len(tokens) / room)))
+    bounds = [
+        (piece.offsets[0][0], piece.offsets[-1][1]) for piece in [tokens, *tokens.overflowing]
+    ]
+    # Each piece is encoded again, or it would carry all the others along as its overflow.
+    pieces = [tokenizer.encode(text[start:end], add_special_tokens=False) for start, end in bounds]
+    for piece in pieces:
+        piece.truncate(room)  # a word cut in two may come back a token longer
+    return pieces

@@ -87,21 +87,22 @@ class Weights:
 
     @cached_property
     def cases(self) -> Linear:
-        """Whether a passage is the rule for this asker. Shipped weights, if the folder has none."""
-        path = self.folder / CASES_FILE
-        return Linear(**json.loads((path if path.exists() else SHIPPED / CASES_FILE).read_bytes()))
+        """Whether a passage is the rule for this asker."""
+        return Linear(**self._own_or_shipped(CASES_FILE))
 
     def matcher(self, family: str) -> Matcher:
         return self._matchers[family]
 
     @cached_property
     def _matchers(self) -> dict[str, Matcher]:
-        path = self.folder / TAUGHT_FILE
-        stored = json.loads((path if path.exists() else SHIPPED / TAUGHT_FILE).read_bytes())
         return {
             family: Matcher(own["models"], [Linear(**stage) for stage in own["stages"]])
-            for family, own in stored.items()
+            for family, own in self._own_or_shipped(TAUGHT_FILE).items()
         }
+
+    def _own_or_shipped(self, name: str) -> Any:
+        path = self.folder / name
+        return json.loads((path if path.exists() else SHIPPED / name).read_bytes())
 
     @cached_property
     def _stored(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from postilla.answer.features import Candidate
 from postilla.answer.judge import judge
 from postilla.answer.quote import SURE_WORDS
-from postilla.answer.units import Unit, units_of
+from postilla.answer.units import Unit, units_in
 from postilla.errors import UsageError
 from postilla.memory.feedback import LATEST, Feedback, Group, Item
 from postilla.memory.masking import without_gaps
@@ -199,7 +199,7 @@ def _is_same(masked: str, wording: str) -> bool:
 
 def _passage(candidate: Candidate) -> Passage | None:
     hit = candidate.hit
-    units = [unit for unit in units_of(hit) if unit.is_in(candidate.match)]
+    units = units_in(hit, candidate.match)
     if not units:
         return None
     units = _around(units, max(units, key=lambda unit: candidate.sentences.get(unit, 0)))

@@ -16,7 +16,7 @@ from postilla.service.following import Follower, Standing, State, Stretch, same_
 from postilla.service.parts import Parts
 from postilla.service.request import checked_text
 from postilla.store.lessons import Lesson, Lessons, Term
-from postilla.store.records import PREVIOUS, Manifest
+from postilla.store.records import PREVIOUS, Audience, Manifest
 from postilla.text.terms import fold, terms, words
 from postilla.types import Asker, Citation, Document, Notice
 
@@ -266,7 +266,7 @@ class Teaching:
         }
 
     def _sees(self, groups: tuple[str, ...]) -> bool:
-        return not groups or not set(groups).isdisjoint(self._admin.groups)
+        return Audience(self._admin.tenant, groups).admits(self._admin)
 
     def _has_home(self) -> bool:
         return bool(self._parts.manifest() and self._parts.catalogue.manifest())

@@ -2,6 +2,11 @@
 
 import re
 from collections import Counter
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from spellchecker import SpellChecker
 
 _WORDS = {
     "en": """a about after all also am an and any are as at be because been before being but by can
@@ -65,3 +70,11 @@ def detect_language(text: str, default: str = "en") -> str:
         if votes[language] < max(2, 0.1 * words.total()):
             votes[language] = 0
     return max(votes, key=lambda language: (votes[language], language == default))
+
+
+@cache
+def dictionary(language: str) -> "SpellChecker":
+    """A language's words and their frequencies. It is slow to load, so it is kept."""
+    from spellchecker import SpellChecker
+
+    return SpellChecker(language)

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 
 from postilla.text.figures import Figure, figures
+from postilla.text.passages import heading_path
 from postilla.text.sentences import sentence_spans
 from postilla.text.terms import terms
 from postilla.types import SECTION_SEPARATOR, Chunk, Document, Excerpt
@@ -28,7 +29,7 @@ class Passage:
     effective: str | None = None
 
     def heading(self, section: str) -> str:
-        return SECTION_SEPARATOR.join(filter(None, dict.fromkeys((self.title, section))))
+        return heading_path(self.title, section)
 
     @cached_property
     def statements(self) -> tuple["Statement", ...]:

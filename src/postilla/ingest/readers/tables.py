@@ -47,7 +47,7 @@ def table_blocks(
 
 
 def typed_table_blocks(
-    grid: Sequence[Sequence[str | None]], header_rows: int | None = None, page: int | None = None
+    grid: Sequence[Sequence[str | None]], header_rows: int | None = None
 ) -> list[Block]:
     """For a grid as a person typed it, which may hold several tables, or several rows in one.
 
@@ -58,7 +58,7 @@ def typed_table_blocks(
         rows = [list(row[columns]) for row in grid]
         top = header_rows or 0
         body = [line for i, row in enumerate(rows[top:], top) for line in _unstacked(row, i == 0)]
-        blocks += table_blocks(rows[:top] + body, header_rows, page)
+        blocks += table_blocks(rows[:top] + body, header_rows)
     return blocks
 
 

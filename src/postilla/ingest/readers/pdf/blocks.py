@@ -3,9 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
 from itertools import pairwise
-from typing import Any
 
 from postilla.ingest.readers.cleaning import TICKS
 from postilla.ingest.readers.pdf.page import Page, Text
@@ -19,6 +17,7 @@ from postilla.ingest.readers.prose import (
     section_depth,
 )
 from postilla.ingest.readers.tables import Cells, table_blocks
+from postilla.text.language import dictionary
 from postilla.types import Block
 
 Outline = dict[tuple[int, str], int]  # the level, by page and `outline_key`
@@ -178,19 +177,12 @@ def _is_compound(start: str, end: str) -> bool:
     """Whether the halves are words, and the whole is not: "customer-facing", but "manage-ment"."""
     if min(len(start), len(end)) < 3 or len(start + end) < 8:
         return False
-    english = _dictionary("en")
+    english = dictionary("en")
     if start + end in english:
         return False
     if start in english and end in english:
-        return min(len(start), len(end)) > 3 or start + end not in _dictionary("it")
+        return min(len(start), len(end)) > 3 or start + end not in dictionary("it")
     if min(len(start), len(end)) < 5:  # most short syllables are Italian words too
         return False
-    italian = _dictionary("it")
+    italian = dictionary("it")
     return start in italian and end in italian and start + end not in italian
-
-
-@cache
-def _dictionary(language: str) -> Any:
-    from spellchecker import SpellChecker
-
-    return SpellChecker(language)
