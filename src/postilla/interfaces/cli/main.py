@@ -37,6 +37,7 @@ _COMMANDS = {
     "signin": "access:signin",
     "backup": "backup:backup",
     "restore": "backup:restore",
+    "move": "backup:move",
     "prepare": "prepare:prepare",
     "try-llm": "prepare:try_llm",
 }
