@@ -212,7 +212,8 @@ def test_a_home_is_moved_whole(app, cli, home, policies, server, database_url):
 
     moved = cli("move", "--json")
     assert moved.code == 0 and moved.json["rows"]["files"] == 4 and PASSWORD not in moved.out
-    assert (everything(other := server("other")), snapshot(other)) == before
+    other = server("other")
+    assert (everything(other), snapshot(other)) == before
     assert "60 euros" in cli("ask", TAXI).out
     other.ask("And a hotel?", asker=ADA, conversation="first")
     assert other.conversations(ADA).get("first").length == 2
@@ -234,7 +235,7 @@ def test_a_move_that_does_not_check_out_changes_nothing(app, home, database_url,
 
     app.close()
     name_database(home, database_url)
-    with monkeypatch.context() as patch, pytest.raises(StoreError, match="differs.* in files"):
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match=r"differs.* in files"):
         patch.setattr(transfer, "_copy", carelessly)
         backups.move(home)
 
