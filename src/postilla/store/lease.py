@@ -7,7 +7,8 @@ process queues for it. A process queues by holding a second lock, the turnstile.
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -67,11 +68,13 @@ class Lease:
         threading.Thread(target=self._watch, args=[self._released], daemon=True).start()
 
     def _wait_for(self, lock: FileLock) -> None:
-        try:
-            lock.acquire(timeout=_PATIENCE_SECONDS, poll_interval=_POLL_SECONDS / 4)
-        except Timeout:
-            self._notify("Waiting for another Postilla process to finish with the index.")
-            lock.acquire(poll_interval=_POLL_SECONDS)
+        # With no timeout, filelock takes a holder from this same thread for a deadlock.
+        for attempt in count():
+            with suppress(Timeout):
+                lock.acquire(timeout=_PATIENCE_SECONDS, poll_interval=_POLL_SECONDS / 4)
+                return
+            if not attempt:
+                self._notify("Waiting for another Postilla process to finish with the index.")
 
     def _watch(self, released: threading.Event) -> None:
         while not released.wait(_POLL_SECONDS):
