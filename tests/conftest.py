@@ -32,6 +32,7 @@ for name in list(os.environ):
     if name.startswith(("POSTILLA_", "OPENAI_")) and not kept:
         del os.environ[name]
 
+on_sqlite_alone = pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
 DATA = Path(__file__).parents[1] / "data"
 POLICIES = {
     "travel.md": """---
@@ -106,7 +107,8 @@ def postgres():
 @pytest.fixture
 def database_url(postgres):
     """Of an empty database."""
-    return postgres.new_database()
+    yield (url := postgres.new_database())
+    postgres.sql(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -91,6 +91,16 @@ class Postgres:
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def tables_holding(url, text):
+    """Those whose rows hold it, as text or as bytes."""
+    import psycopg
+
+    with psycopg.connect(url) as connection:
+        names = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'postilla'")
+        rows = {n: connection.execute(f"TABLE postilla.{n}").fetchall() for (n,) in names}
+    return [name for name in rows if text.lower() in repr(rows[name]).lower()]
+
+
 def _signal(processes, number):
     for process in processes:
         with suppress(psutil.NoSuchProcess):

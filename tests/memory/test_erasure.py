@@ -5,6 +5,7 @@ import pytest
 
 from postilla import Postilla
 from postilla.types import Asker
+from tests.conftest import on_sqlite_alone
 from tests.llm_server import Call
 from tests.memory.turns import ANN, contents, files_holding, take_turn
 
@@ -17,15 +18,19 @@ sys.stdin.read()
 
 
 @pytest.fixture
-def held_open(people, home):
+def held_open(people, home, each_database):
     """Another process keeps people.db open, so its journal outlives ours."""
     people.database()
+    if each_database == "postgres":
+        yield
+        return
     command = [sys.executable, "-c", HOLDER, home / "people.db"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield
 
 
+@on_sqlite_alone
 def test_forget_leaves_no_version_vector_or_echo(open_people, home, held_open):
     people = open_people(memory=True, memory_category="hr", history_messages=2)
     told = ("I work in Zwickau.", "Any rule?", "I moved to Quimper.", "I work part-time.")
@@ -66,7 +71,7 @@ def test_forgetting_leaves_a_quoted_policy_as_it_is(app):
     assert "Taxis are refunded" in app.log(ANN).filter(action="answer")[0].output
 
 
-def test_purge_leaves_none_of_the_users_text_in_any_file(app, home, llm, held_open):
+def test_purge_leaves_none_of_the_users_text_in_any_file(held_open, app, home, llm):
     user = Asker("wilhelmina", groups=("apollo",))
     settings = {"memory": True, "memory_category": "kumquat", "history_messages": 2}
     with Postilla(home, **settings) as plain:

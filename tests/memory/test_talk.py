@@ -48,6 +48,7 @@ def test_the_old_place_comes_back_when_the_new_one_ends(say, cases, people):
     with people.database().transaction() as connection:
         sql = "UPDATE memories SET expires_at = ? WHERE expires_at IS NOT NULL"
         connection.execute(sql, (now(days=-1),))
+        connection.execute("UPDATE shelves SET revision = 0")
     assert cases()["workplace"] == "Turin"
 
 

@@ -10,6 +10,7 @@ from postilla.memory.history import tokens_in, window
 from postilla.service import people as people_module
 from postilla.settings import Settings
 from postilla.types import Asker, Message
+from tests.conftest import on_sqlite_alone
 from tests.llm_server import Status
 from tests.memory.turns import ANN, contents, files_holding, take_turn
 
@@ -135,6 +136,7 @@ def test_a_locked_log_does_not_lose_the_answer(open_people, monkeypatch):
     assert (answer.answer, answer.id, len(answer.notices)) == ("No rule.", None, 3)
 
 
+@on_sqlite_alone
 def test_a_full_disk_does_not_lose_the_answer(people):
     with people.database().transaction() as connection:
         connection.execute("PRAGMA max_page_count = 1")
@@ -143,6 +145,7 @@ def test_a_full_disk_does_not_lose_the_answer(people):
     assert "full" in answer.notices[0]
 
 
+@on_sqlite_alone
 def test_a_damaged_file_does_not_lose_the_answer(people, home):
     home.mkdir()
     (home / "people.db").write_bytes(b"not a database" * 100)

@@ -1,6 +1,9 @@
+import os
+
 from postilla.service.request import Request
 from postilla.service.turn import Turn
 from postilla.types import Answer, Asker
+from tests.postgres_server import tables_holding
 
 ANN = Asker("ann")
 
@@ -21,5 +24,7 @@ def contents(records):
 
 
 def files_holding(home, text):
-    wanted = text.lower().encode()
-    return [p.name for p in home.rglob("*") if p.is_file() and wanted in p.read_bytes().lower()]
+    """On PostgreSQL, its tables too."""
+    wanted, url = text.lower().encode(), os.environ.get("POSTILLA_DATABASE_URL")
+    files = [p.name for p in home.rglob("*") if p.is_file() and wanted in p.read_bytes().lower()]
+    return files + (tables_holding(url, text) if url else [])

@@ -8,6 +8,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -19,7 +20,7 @@ from postilla.settings import Settings
 from postilla.store import transfer
 from postilla.store.migrations import CATALOGUE
 from tests.conftest import write_files
-from tests.postgres_server import PASSWORD
+from tests.postgres_server import PASSWORD, tables_holding
 from tests.service.snapshots import snapshot
 
 ADA, BOARD = Asker("ada"), Asker("bo", groups=("board",), admin=True)
@@ -57,16 +58,6 @@ def found(app, asker):
     return {hit.source for hit in app.search("bicycles and taxis", 10, asker=asker, stage="vector")}
 
 
-def places_of(words, postgres, url):
-    """The tables that hold the words, as text or as bytes."""
-    tables = postgres.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'postilla'", url)
-    return [
-        table
-        for (table,) in tables
-        if words in repr(postgres.sql(f"SELECT * FROM postilla.{table}", url))
-    ]
-
-
 def name_database(home, url):
     home.mkdir(exist_ok=True)
     (home / "postilla.toml").write_text(f'database_url = "{url}"\n')
@@ -84,7 +75,7 @@ def test_a_server_with_an_empty_home_serves_everything(server, policies):
 
 
 def test_a_change_on_one_server_holds_on_the_next_request_to_another(
-    server, policies, postgres, database_url
+    server, policies, database_url
 ):
     first, second = server("first"), server("second")
     assert not second.tokens.required()
@@ -98,17 +89,17 @@ def test_a_change_on_one_server_holds_on_the_next_request_to_another(
     assert second.tokens.recognise(token) is None
 
     upload = next(one for one in second.documents(BOARD) if one.source == "bikes.md")
-    assert "originals" in places_of("gatehouse", postgres, database_url)
+    assert "originals" in tables_holding(database_url, "gatehouse")
     first.administration(BOARD).remove(upload.root, upload.source)
     with pytest.raises(NotFoundError):
         second.original(upload.id, BOARD)
-    assert "originals" not in places_of("gatehouse", postgres, database_url)
+    assert "originals" not in tables_holding(database_url, "gatehouse")
 
     assert second.memory(ADA).search("Where do I work?")
     first.purge(ADA)
     assert not second.memory(ADA).search("Where do I work?")
-    assert places_of("I work in", postgres, database_url) == []
-    assert places_of(TAXI, postgres, database_url) == []
+    assert tables_holding(database_url, "I work in") == []
+    assert tables_holding(database_url, TAXI) == []
 
 
 def test_an_excluded_file_stays_out_when_another_server_ingests(server, policies):
@@ -169,12 +160,12 @@ def test_a_replica_follows_a_database_that_was_wound_back(server, policies, post
     assert "older copy" in notices[0]
 
 
-def test_a_long_path_is_stored(server, tmp_path):
-    name = "/".join(bytes(range(start, start + 100)).hex() for start in range(16)) + ".md"
+def test_a_path_that_is_too_long_for_it_is_explained(server, tmp_path):
+    name = "/".join(Random(seed).randbytes(100).hex() for seed in range(16)) + ".md"
     folder = write_files(tmp_path / "deep", {name: BIKES.decode()})
-    (app := server("home")).ingest(folder)
 
-    assert found(app, ADA) == {name}
+    with pytest.raises(StoreError, match="whose path is over"):
+        server("home").ingest(folder)
 
 
 @pytest.mark.parametrize(

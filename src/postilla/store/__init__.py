@@ -1,1 +1,1 @@
-"""What is kept on disk: SQLite holds the truth, and Qdrant an index of it."""
+"""What is stored: a database holds the truth, and Qdrant an index of it."""

@@ -219,6 +219,8 @@ class Connections:
             advice = "Check the database and database_url, then try again."
             if isinstance(error, errors.InsufficientPrivilege):
                 advice = f"Have its owner run: CREATE SCHEMA {SCHEMA} AUTHORIZATION your_role."
+            elif isinstance(error, errors.ProgramLimitExceeded):
+                advice = "Exclude any file that is over 1 GB, or whose path is over 2,000 bytes."
             elif isinstance(error, errors.LockNotAvailable):
                 said, advice = "it is busy with another change", "Try again."
             said = " ".join(said.removeprefix("FATAL:").split())
