@@ -1,6 +1,6 @@
 """Measures the claim check on labelled claims, and times it against re-ranking.
 
-    python benchmarks/claims.py data/claims/held-out.toml [--no-multilingual] [--misses]
+    python -m benchmarks.claims data/claims/held-out.toml [--no-multilingual] [--misses]
 
 A file is TOML like those in data/claims, or JSON Lines of {"claim", "passages", "supported"},
 with a "question" if there is one.

@@ -1,6 +1,6 @@
 """Plants contradictions in a copy of a handbook, and counts those that `conflicts` finds.
 
-    python benchmarks/conflicts.py HANDBOOK data/conflicts/clef.jsonl WORK_FOLDER
+    python -m benchmarks.conflicts HANDBOOK data/conflicts/clef.jsonl WORK_FOLDER
 
 Each line puts its `text` `into` a file: under a `heading` at the end of a Markdown file, which may
 be new, or else as a paragraph in the middle. It counts as found if it is reported `against` that
@@ -13,6 +13,7 @@ import sys
 import time
 from pathlib import Path
 
+from benchmarks.peers.processes import hardware
 from postilla import Postilla
 
 
@@ -56,6 +57,7 @@ def main(handbook: Path, lines: Path, work: Path) -> None:
         if one["text"] not in found:
             print("missed", one["text"])
     print(f"Found {len(found)} of {len(plants)}, with {others} others, in {seconds:.0f} CPU s.")
+    print(hardware())
 
 
 if __name__ == "__main__":

@@ -1,26 +1,25 @@
 """How many names and illnesses are masked, and how many of a sample's own questions are changed.
 
-python benchmarks/masking.py HOME_OF_SAMPLE HOME_OF_SAMPLE_IT
+python -m benchmarks.masking
 """
 
 import json
 import re
-import sys
 from functools import partial
-from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from benchmarks import DATA
 from postilla import Asker, Postilla
 from postilla.memory.masking import Masker
 from postilla.service.browsing import Corpus
 
-DATA = Path(__file__).parents[1] / "data"
 
-
-def measure(home: str, sample: str, language: str) -> None:
+def measure(sample: str, language: str) -> None:
     lines = (DATA / "memory" / "masking.txt").read_text(encoding="utf-8").splitlines()
     marked = [line.partition("|")[2] for line in lines if line.startswith(f"{language}|")]
     questions = (DATA / sample / "questions.jsonl").read_text(encoding="utf-8").splitlines()
-    with Postilla(home) as app:
+    with TemporaryDirectory() as home, Postilla(home) as app:
+        app.ingest(DATA / sample / "docs")
         masker = Masker(lambda: app.models, partial(Corpus(app._parts).uses, Asker("admin")))
         shown = [
             (word, masker.masked(re.sub("[{}]", "", text)))
@@ -38,5 +37,5 @@ def measure(home: str, sample: str, language: str) -> None:
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1], "sample", "en")
-    measure(sys.argv[2], "sample-it", "it")
+    measure("sample", "en")
+    measure("sample-it", "it")

@@ -1,6 +1,6 @@
 """Measures what long-term memory adds to a warm `ask`.
 
-    python benchmarks/memory.py [--records 1000 10000] [--rounds 3]
+    python -m benchmarks.memory [--records 1000 10000] [--rounds 3]
 
 Each question is asked with memory off and on, in turn, over the sample policies. The records are
 generated, and all belong to the asker.
@@ -11,13 +11,12 @@ import json
 import random
 import tempfile
 import time
-from pathlib import Path
 from statistics import fmean
 
+from benchmarks import DATA
 from postilla import Postilla
 from postilla.types import Asker
 
-SAMPLE = Path(__file__).parent.parent / "data" / "sample"
 QUESTIONS = (
     "How much annual leave do I get?",
     "Can I expense a taxi to the airport?",
@@ -82,7 +81,7 @@ def main():
         Postilla(home, memory=False) as plain,
         Postilla(home, memory=True, memory_category="bench") as remembering,
     ):
-        plain.ingest(SAMPLE)
+        plain.ingest(DATA / "sample" / "docs")
         for count in arguments.records:
             print(json.dumps(measure(plain, remembering, count, arguments.rounds)), flush=True)
 

@@ -24,12 +24,13 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks import DATA
 from postilla import Asker, Filters, Postilla
 from postilla.models.embedder import LocalEmbedder
 from postilla.store.points import DENSE, Query
 from postilla.text.sentences import sentences
 
-SAMPLE = Path(__file__).parent.parent / "data" / "sample"
+SAMPLE = DATA / "sample"
 CHUNKS_PER_FILE, SECTIONS_PER_FILE = 10, 54
 # Most files are open to all; the askers "wide" and "narrow" see a tenant of their own.
 TENANTS = {"narrow": 100, "wide": 10}  # one file in so many

@@ -1,6 +1,6 @@
 """Measures what taught answers add to a warm `ask`, in processor time.
 
-    python benchmarks/taught.py [--taught 2000] [--questions 30] [--home SAMPLE_HOME]
+    python -m benchmarks.taught [--taught 2000] [--questions 30]
 
 Two copies of a home with the sample policies are asked in turn, and one has been taught. Its
 questions are the English training questions, so many are near to those that are asked.
@@ -14,10 +14,9 @@ import time
 from itertools import cycle
 from pathlib import Path
 
+from benchmarks import DATA
 from postilla import Postilla
 from postilla.text.sentences import sentences
-
-DATA = Path(__file__).parent.parent / "data"
 
 
 def questions(path):
@@ -44,12 +43,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--taught", type=int, default=2000)
     parser.add_argument("--questions", type=int, default=30)
-    parser.add_argument("--home", type=Path, help="A home that has ingested the sample already.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if not (home := options.home):
-            with Postilla(home := Path(folder, "sample")) as app:
-                app.ingest(DATA / "sample" / "docs")
+        with Postilla(home := Path(folder, "sample")) as app:
+            app.ingest(DATA / "sample" / "docs")
         homes = [shutil.copytree(home, Path(folder, name)) for name in ("plain", "taught")]
         with Postilla(homes[0], log=False) as plain, Postilla(homes[1], log=False) as taught:
             teaching = taught.administration().teaching

@@ -11,9 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import ROOT
 from benchmarks.peers import chart, measuring, report, scoring
 from benchmarks.peers.dataset import Dataset, load_dataset
-from benchmarks.peers.processes import ROOT
 from postilla.errors import PostillaError
 from postilla.settings import Settings
 

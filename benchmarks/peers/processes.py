@@ -12,9 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import ROOT
 from postilla.errors import PostillaError
 
-ROOT = Path(__file__).resolve().parents[2]
 _ENVIRONMENT = ROOT / ".venv-bench"
 _REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 _QUIET = {
@@ -32,8 +32,8 @@ class Usage:
 
 
 def run(command: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> Usage:
-    """Whatever the shell has set: no language model, no Qdrant server, and cached bytecode."""
-    dropped = ("OPENAI_", "QDRANT_", "POSTILLA_LLM", "POSTILLA_HOME", "PYTHONDONTWRITEBYTECODE")
+    """Whatever the shell has set: no language model, and cached bytecode."""
+    dropped = ("OPENAI_", "POSTILLA_LLM", "POSTILLA_HOME", "PYTHONDONTWRITEBYTECODE")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()

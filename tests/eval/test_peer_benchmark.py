@@ -17,6 +17,22 @@ def test_a_process_is_measured_and_a_failure_is_not_a_result():
         processes.run([sys.executable, "-c", "raise SystemExit(1)"])
 
 
+@pytest.mark.parametrize("package", ["benchmarks", "training"])
+def test_a_real_installation_in_the_environment_is_left_alone(package, tmp_path):
+    real = {
+        "POSTILLA_DATABASE_URL": "postgresql://real.invalid/postilla",
+        "POSTILLA_QDRANT_URL": "http://real.invalid",
+        "QDRANT_URL": "http://real.invalid",
+    }
+    program = f"""
+import {package}
+from postilla.settings import Settings
+settings = Settings.load({str(tmp_path)!r})
+assert settings.database_url == settings.qdrant_url == ""
+"""
+    processes.run([sys.executable, "-c", program], real)
+
+
 def test_postilla_runs_against_stored_results(policies, tmp_path, monkeypatch, capsys):
     def bench(*options):
         monkeypatch.setattr(sys, "argv", ["peers", str(tmp_path), "--out", str(out), *options])
