@@ -68,17 +68,21 @@ def build(app: Postilla, local: Asker | None = None) -> FastAPI:
     if sign_ins := site.doorkeeper.sign_ins:
         api.include_router(sign_in.Entrance(site, sign_ins).router)
 
-    one_probe = asyncio.Lock()  # anyone may call it, and it must not take every thread
+    probe: asyncio.Task[list[str]] | None = None
 
     def faults() -> list[str]:
-        site.doorkeeper.check_tokens()
-        return app.check()
+        found = app.check()
+        site.doorkeeper.check_tokens()  # last, so that a database that has just gone is a failure
+        return found
 
     @api.get("/healthz", tags=["operations"])
     async def health() -> dict[str, str]:
         """503 if questions would fail; `degraded` if they would be answered but not recorded."""
-        async with one_probe:
-            found = await asyncio.to_thread(faults)
+        nonlocal probe
+        # Anyone may call it, so callers share one probe: they take one thread, and never queue.
+        if probe is None or probe.done():
+            probe = asyncio.create_task(asyncio.to_thread(faults))
+        found = await asyncio.shield(probe)
         for fault in found:
             logger.warning(fault)
         return {"status": "degraded" if found else "ok"}

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -23,6 +24,7 @@ from postilla.types import Answer, Asker, Notice
 
 T = TypeVar("T")
 _RUNNING_WITH_LLM = 16  # they mostly wait for the other server
+_LOOKUPS = 8
 _OTHER_PERSON = Notice(
     "X-Postilla-Person names someone other than who is signed in. Nothing was done.", "other_person"
 )
@@ -34,6 +36,8 @@ class Site:
         usual = _RUNNING_WITH_LLM if settings.llm else 2 * (settings.threads or usable_cores())
         self.app = app
         self.doorkeeper = Doorkeeper(app, local)
+        # Of tokens and sessions. Every request needs one, so no other work may take these threads.
+        self.lookups = ThreadPoolExecutor(_LOOKUPS, thread_name_prefix="lookup")
         self.rate = RateLimit(settings.requests_per_minute)
         self.questions = Lane(settings.max_running or min(usual, 16), settings.max_waiting)
         self.answering = Answering(self.questions)
@@ -47,6 +51,7 @@ class Site:
         self.answering.close()
         for lane in (self.questions, self.files, self.changes, self.comparisons):
             lane.close()
+        self.lookups.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)

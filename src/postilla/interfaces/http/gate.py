@@ -1,5 +1,6 @@
 """Every request passes here first. A path needs an asker unless it is listed as public."""
 
+import asyncio
 import time
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from postilla.interfaces.http.context import Site
+from postilla.interfaces.http.identity import Identity
 from postilla.interfaces.http.replies import failure
 
 STATIC_PATH, UPLOAD_PATH = "/static", "/api/admin/uploads"
@@ -50,15 +52,16 @@ class Gate:
             await send(message)
 
         try:
-            headers = Headers(scope=scope)
+            headers, identity = Headers(scope=scope), None
+            is_stray = needs_asker and _is_stray(scope, headers)
             if scope["path"] != "/healthz":  # probes know only the address
-                self._site.doorkeeper.check_host(headers)
-            if needs_asker and _is_stray(scope, headers):
+                identity = await asyncio.get_running_loop().run_in_executor(
+                    self._site.lookups, self._admit, scope, headers, needs_asker and not is_stray
+                )
+            if is_stray:
                 await _to_page(scope["path"])(scope, receive, send_with_headers)
                 return
-            if needs_asker:
-                peer = (scope["client"] or [""])[0]
-                identity = self._site.doorkeeper.identify(headers, peer, scope["method"])
+            if identity:
                 scope.setdefault("state", {})["identity"], asker = identity, identity.asker
                 self._site.rate.spend(identity.key)
             await self._app(scope, self._bounded(scope, headers, receive), send_with_headers)
@@ -69,6 +72,12 @@ class Gate:
         finally:
             route = getattr(scope.get("route"), "path_format", "other")
             self._site.metrics.count_request(route, status, time.perf_counter() - start)
+
+    def _admit(self, scope: Scope, headers: Headers, needs_asker: bool) -> Identity | None:
+        """It asks the database, so it must not run on the event loop."""
+        doorkeeper, peer = self._site.doorkeeper, (scope["client"] or [""])[0]
+        doorkeeper.check_host(headers)
+        return doorkeeper.identify(headers, peer, scope["method"]) if needs_asker else None
 
     def _bounded(self, scope: Scope, headers: Headers, receive: Receive) -> Receive:
         settings = self._site.app.settings

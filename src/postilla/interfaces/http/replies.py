@@ -43,8 +43,14 @@ _CODES_BY_KIND: dict[type, str] = {
     EmptyIndexError: "no_documents",
     NameTakenError: "name_taken",
 }
-# An address, or an absolute path: with spaces if a slash follows them.
-_PLACE = re.compile(r"\w+://\S*[\w/]|(?<![\w/])(?:[A-Z]:\\|/)(?:[^/\\\n,:]+[/\\])+[^\s,:]*[\w/]")
+_DATABASE = "postgresql://"
+# An address, or an absolute path.
+_PLACE = re.compile(
+    rf"{_DATABASE}.*"  # the driver's words, which follow, may name a host or a role
+    r"|\w+://\S*[\w/]"
+    r"|(?<![\w/])(?:[A-Z]:\\|/)(?:[^/\\\n,:]+[/\\])+[^\s,:]*[\w/]"  # spaces count before a slash
+)
+_RETRY_SECONDS = 5
 _HUNG_UP = 499  # nobody receives it, but the metrics count it
 logger = logging.getLogger("postilla")
 
@@ -117,8 +123,9 @@ def _explain(
     elif not status:
         is_known = isinstance(error, PostillaError | OSError)
         logger.error("A request failed: %s", error, exc_info=None if is_known else error)
-        status = 503 if is_known else 500
-        if not (is_known and asker and asker.admin):
+        status, headers = (503, {"Retry-After": str(_RETRY_SECONDS)}) if is_known else (500, None)
+        # A tenant's admin does not run the database, whose errors name its host and role.
+        if not (is_known and asker and asker.admin) or _DATABASE in message:
             message = "The server cannot do that just now. Its log tells the administrator why."
     kind = HTTPStatus(status).phrase.lower().replace(" ", "_")
     return status, {"error": {"message": message, "type": kind} | _coded(error, status)}, headers

@@ -1,15 +1,16 @@
-"""Binds the port, warms the models and serves until it is told to stop."""
+"""Warms the models, opens the port and serves until it is told to stop."""
 
 import signal
 import socket
 import threading
+import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import uvicorn
 from fastapi import FastAPI
 
-from postilla.errors import PostillaError, UsageError
+from postilla.errors import PostillaError, StoreError, UsageError
 from postilla.interfaces.http.api import build
 from postilla.interfaces.http.identity import is_loopback
 from postilla.service.app import Postilla
@@ -23,6 +24,8 @@ def serve(
     app: Postilla, host: str, port: int, local: Asker, *, watch: bool, notify: Notify
 ) -> None:
     check_memory_settings(app.settings)
+    if app.settings.database_url:
+        _wait_for_database(app, notify)
     api = build(app, local if is_loopback(host) else None)
     needs_sign_in = api.state.site.doorkeeper.needs_sign_in()
     if not needs_sign_in and not is_loopback(host):
@@ -32,10 +35,13 @@ def serve(
         )
     stop = threading.Event()
     watcher = threading.Thread(target=_follow, args=(app, stop, notify), daemon=True)
-    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+    listen(host, port).close()  # a port that is taken is reported before the wait
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
         # uvicorn raises the signal again once it has stopped; this way the home is still closed.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         app.warm()
+        # Only now, so that a proxy goes to another server meanwhile.
+        listener = stack.enter_context(listen(host, port))
         if watch:
             watcher.start()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -71,6 +77,19 @@ def server_for(api: FastAPI) -> uvicorn.Server:
         timeout_graceful_shutdown=10,
     )
     return uvicorn.Server(config)
+
+
+def _wait_for_database(app: Postilla, notify: Notify) -> None:
+    """It may be starting too."""
+    said = ""
+    while True:
+        try:
+            app.tokens.required()
+            return
+        except StoreError as error:
+            if str(error) != said:
+                notify(f"Waiting for the database. {(said := str(error))}")
+        time.sleep(1)
 
 
 def _follow(app: Postilla, stop: threading.Event, notify: Notify) -> None:
