@@ -74,6 +74,12 @@ class SignIns:
                 'Workspace\'s domain: oidc_allowed_domains = ["example.com"].'
             )
 
+    def keep_attempt(self, state: str, attempt: dict[str, Any], seconds: float) -> None:
+        self._tokens.store().add_attempt(digest(state), attempt, now(), now(seconds / 86_400))
+
+    def take_attempt(self, state: str) -> dict[str, Any] | None:
+        return self._tokens.store().take_attempt(digest(state), now())
+
     def is_described_by(self, claims: Claims) -> bool:
         """Whether an ID token says enough, or the provider should be asked for more."""
         has_groups = self._groups(claims)[1] != "missing"

@@ -338,6 +338,14 @@ _ACCESS = (
         "ALTER TABLE tokens ADD COLUMN number INTEGER NOT NULL DEFAULT 0",
         SqliteOnly("UPDATE tokens SET number = rowid"),
     ),
+    (
+        # Sign-ins that have begun. The provider may send the browser back to any server.
+        """CREATE TABLE attempts (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE,
+            expires_at TEXT NOT NULL, json TEXT NOT NULL
+        )""",
+        "CREATE INDEX attempts_by_expiry ON attempts (expires_at)",
+    ),
 )
 
 CATALOGUE = Schema(CATALOGUE_FILE, _CATALOGUE)

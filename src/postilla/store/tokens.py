@@ -8,6 +8,8 @@ from postilla.store.database import Row, Storage
 from postilla.store.migrations import ACCESS
 from postilla.types import Asker
 
+_MOST_ATTEMPTS = 10_000  # anyone can begin one
+
 
 @dataclass(frozen=True, slots=True)
 class Grant:
@@ -101,6 +103,28 @@ class Access:
 
     def forget(self, account: str) -> None:
         self._change("DELETE FROM accounts WHERE id = ?", account)
+
+    def add_attempt(
+        self, digest: str, attempt: dict[str, Any], moment: str, expires_at: str
+    ) -> None:
+        with self._database.transaction() as db:
+            ((number,),) = db.execute(
+                "INSERT INTO attempts (digest, expires_at, json) VALUES (?, ?, ?) RETURNING number",
+                [digest, expires_at, json.dumps(attempt)],
+            ).fetchall()
+            db.execute(
+                "DELETE FROM attempts WHERE expires_at <= ? OR number <= ?",
+                [moment, number - _MOST_ATTEMPTS],
+            )
+
+    def take_attempt(self, digest: str, moment: str) -> dict[str, Any] | None:
+        """Only one caller gets it."""
+        with self._database.transaction() as db:
+            rows = db.execute(
+                "DELETE FROM attempts WHERE digest = ? AND expires_at > ? RETURNING json",
+                [digest, moment],
+            ).fetchall()
+        return json.loads(rows[0][0]) if rows else None
 
     def add_session(self, digest: str, account: str, moment: str, expires_at: str) -> None:
         with self._database.transaction() as db:

@@ -142,8 +142,8 @@ def test_a_state_serves_once_in_one_browser_and_for_a_while(site, provider, monk
         "../#/",
         stale,
     ]
-    late = other.way_back()
     monkeypatch.setattr(routes, "_ATTEMPT_SECONDS", 0)
+    late = other.way_back()
     assert other.send("GET", late).headers["location"] == stale
     assert other.me is None
 

@@ -2,8 +2,7 @@
 
 import asyncio
 import secrets
-import time
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 from urllib.parse import quote, urlsplit
 
@@ -19,10 +18,11 @@ from postilla.interfaces.http.identity import SECURE_PREFIX, SESSION_COOKIE, ses
 from postilla.interfaces.http.provider import Provider, SignInError, stale
 from postilla.interfaces.http.replies import Reply, logger
 from postilla.service.sign_ins import SignIns
+from postilla.service.tokens import digest
 from postilla.types import Notice
 
 _BROWSER_COOKIE = "postilla_signing_in"  # ties an attempt to the browser that began it
-_ATTEMPT_SECONDS, _MOST_ATTEMPTS = 900, 10_000
+_ATTEMPT_SECONDS = 900
 
 router = APIRouter(tags=["administration"])
 
@@ -37,17 +37,12 @@ class Departure(BaseModel):
 class _Attempt:
     base: str  # the page's address, less its last slash
     view: str  # what followed the #
-    browser: str
+    browser: str  # the digest of its cookie
     protocol: dict[str, Any]  # Authlib's state, nonce and PKCE verifier
-    began: float = field(default_factory=time.monotonic)
 
     @property
     def prefix(self) -> str:
         return _prefix(self.base)
-
-    @property
-    def is_over(self) -> bool:
-        return time.monotonic() - self.began > _ATTEMPT_SECONDS
 
 
 class Entrance:
@@ -57,7 +52,6 @@ class Entrance:
         self._doorkeeper, self._sign_ins = site.doorkeeper, sign_ins
         self._provider = Provider(site.app.settings, sign_ins)
         self._session_seconds = round(site.app.settings.session_hours * 3600)
-        self._attempts: dict[str, _Attempt] = {}  # by state, oldest first
         self.router = APIRouter(include_in_schema=False)
         self.router.post(START_PATH)(self.start)
         self.router.get(CALLBACK_PATH)(self.finish)
@@ -72,7 +66,7 @@ class Entrance:
         cookie = _prefix(base) + _BROWSER_COOKIE
         # Tabs that sign in side by side share the cookie.
         browser = request.cookies.get(cookie, "")[:64] or secrets.token_urlsafe(32)
-        attempt = _Attempt(base, page.fragment, browser, {})
+        attempt = _Attempt(base, page.fragment, digest(browser), {})
         request.scope["session"] = attempt.protocol
         try:
             url, state = await self._provider.start(
@@ -82,16 +76,15 @@ class Entrance:
             logger.warning("A sign-in could not begin. %s", error)
             told = Notice("Sign-in is not working. The server's log says why.", error.code)
             raise HTTPException(503, told) from None
-        self._keep(state, attempt)
+        await asyncio.to_thread(
+            self._sign_ins.keep_attempt, state, asdict(attempt), _ATTEMPT_SECONDS
+        )
         return _with_cookie(Reply({"url": url}), cookie, browser, _ATTEMPT_SECONDS)
 
     async def finish(self, request: Request) -> Response:
-        state = request.query_params.get("state", "")
-        attempt = self._attempts.pop(state, None)
+        attempt = None
         try:
-            if attempt is None or not _continues(request, attempt):
-                attempt = None
-                raise stale()
+            attempt = await asyncio.to_thread(self._continued, request)
             request.scope["session"] = attempt.protocol
             claims = await self._provider.finish(request, attempt.base + CALLBACK_PATH)
             cookie, secret = attempt.prefix + SESSION_COOKIE, secrets.token_urlsafe(32)
@@ -127,22 +120,17 @@ class Entrance:
             raise HTTPException(403, "Only the page signs in and out. Programs use a token.")
         return request.headers["origin"]
 
-    def _keep(self, state: str, attempt: _Attempt) -> None:
-        self._attempts[state] = attempt
-        while True:
-            oldest = next(iter(self._attempts))
-            if len(self._attempts) <= _MOST_ATTEMPTS and not self._attempts[oldest].is_over:
-                return
-            del self._attempts[oldest]
+    def _continued(self, request: Request) -> _Attempt:
+        if kept := self._sign_ins.take_attempt(request.query_params.get("state", "")):
+            attempt = _Attempt(**kept)
+            shown = request.cookies.get(attempt.prefix + _BROWSER_COOKIE, "")
+            if secrets.compare_digest(digest(shown), attempt.browser):
+                return attempt
+        raise stale()
 
 
 def _prefix(address: str) -> str:
     return SECURE_PREFIX if address.startswith("https:") else ""
-
-
-def _continues(request: Request, attempt: _Attempt) -> bool:
-    shown = request.cookies.get(attempt.prefix + _BROWSER_COOKIE, "")
-    return not attempt.is_over and secrets.compare_digest(shown.encode(), attempt.browser.encode())
 
 
 def _to_page(attempt: _Attempt | None, query: str = "") -> Response:
