@@ -4,7 +4,9 @@ import sys
 import pytest
 
 from postilla import Postilla
-from postilla.types import Asker
+from postilla.service.request import Request
+from postilla.service.turn import Turn
+from postilla.types import Answer, Asker
 from tests.conftest import on_sqlite_alone
 from tests.llm_server import Call
 from tests.memory.turns import ANN, contents, files_holding, take_turn
@@ -58,6 +60,29 @@ def test_a_request_to_forget_leaves_no_echo_of_its_own(people, home, held_open):
     answer, _ = take_turn(people, "Forget Zwickau.", "c")
     assert [notice.code for notice in answer.notices] == ["forgotten"]
     assert files_holding(home, "Zwickau") == []
+
+
+def test_a_turn_under_way_brings_back_nothing_that_is_erased(people):
+    def begun(conversation, asker=ANN):
+        turn = Turn(people, Request("I work in Zwickau. Any rule?", asker), conversation)
+        turn.context()
+        return turn
+
+    def losses(turn):
+        notices = turn.record(Answer("", False, "No rule.")).notices
+        return {notice.code for notice in notices} & everything
+
+    everything = {"memory_not_saved", "turn_not_saved", "not_logged"}
+    take_turn(people, "Any rule?", "c")
+    deleted, other = begun("c"), begun("d")
+    people.conversations(ANN).delete("c")
+    assert (losses(deleted), losses(other)) == (everything, set())
+
+    hers, his = begun("c"), begun("c", Asker("bo"))
+    people.purge(ANN)
+    assert (losses(hers), losses(his)) == (everything, set())
+    assert not any(people.export(ANN).values())
+    assert losses(begun("c")) == set()
 
 
 def test_forgetting_leaves_a_quoted_policy_as_it_is(app):

@@ -14,6 +14,7 @@ from postilla.memory.log import vote_name
 from postilla.memory.records import Memory
 from postilla.memory.secrets import masked
 from postilla.memory.values import clip, now, storable
+from postilla.store import erasure
 from postilla.store.conversations import ConversationRows
 from postilla.store.database import Database, Row
 from postilla.types import Answer, Asker, Citation, Claim, Fact, Link, Message, Nearby, Notice
@@ -89,8 +90,10 @@ class Conversations:
 
     def delete(self, id: str) -> None:
         """Erase the conversation with its summary, its long inputs and its log records."""
-        if not self._rows.delete(storable(id)):
-            raise _not_found(id)
+        with self._database.transaction():
+            if not self._rows.delete(storable(id)):
+                raise _not_found(id)
+            erasure.note(self._database, self._asker.tenant, self._asker.user, id, now())
         self._database.scrub()
 
     def thread(self, id: str) -> Thread:

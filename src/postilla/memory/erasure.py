@@ -21,7 +21,9 @@ _FORGOTTEN = "[forgotten]"
 
 def purge(database: Database, asker: Asker) -> dict[str, int]:
     """Erase all that the user wrote in this tenant, shared notes included; count it by kind."""
-    counts = stored.delete_user(database, asker.tenant, asker.user)
+    with database.transaction():
+        counts = stored.delete_user(database, asker.tenant, asker.user)
+        stored.note(database, asker.tenant, asker.user, None, now())
     database.scrub()
     return counts
 
@@ -96,6 +98,7 @@ def sweep(database: Database, log_days: int) -> None:
         expired=_after(today, -_EXPIRED_DAYS),
         unconsented=_after(today, -CONSENT_DAYS),
         offloads=_after(today, -1),
+        erasures=_after(today, -1),
         log=_after(today, -log_days),
     )
 

@@ -13,6 +13,7 @@ from postilla.memory.log import Event, Log
 from postilla.memory.values import checked_name
 from postilla.settings import Settings
 from postilla.store.database import Database, Storage
+from postilla.store.erasure import Fence
 from postilla.store.migrations import PEOPLE
 from postilla.types import Asker, Hits
 
@@ -58,26 +59,29 @@ class People:
             with suppress(StoreError):  # the hits matter more than the record of them
                 self.log(asker).write([Event.of_search(hits)])
 
-    def memory(self, asker: Asker, category: str = "default") -> "OwnedMemory":
+    def memory(
+        self, asker: Asker, category: str = "default", fence: Fence | None = None
+    ) -> "OwnedMemory":
         from postilla.memory.classify import Classifier
         from postilla.memory.owned import OwnedMemory
         from postilla.memory.shelves import Shelves
         from postilla.memory.vault import Vault
 
-        vault = Vault(self.database(), asker, checked_name(category, "category"))
+        vault = Vault(self.database(fence), asker, checked_name(category, "category"))
         with self._lock:
             shelves = self._shelves = self._shelves or Shelves(self._models)
         read_only = self.settings.memory_access == "read-only"
         classifier = Classifier(self._models)
-        return OwnedMemory(vault, shelves, self.log(asker), classifier, read_only=read_only)
+        log = self.log(asker, fence)
+        return OwnedMemory(vault, shelves, log, classifier, read_only=read_only)
 
-    def conversations(self, asker: Asker) -> "Conversations":
+    def conversations(self, asker: Asker, fence: Fence | None = None) -> "Conversations":
         from postilla.memory.conversations import Conversations
 
-        return Conversations(self.database(), asker, self.corpus)
+        return Conversations(self.database(fence), asker, self.corpus)
 
-    def log(self, asker: Asker) -> Log:
-        database, enabled = self.database(), self.settings.log
+    def log(self, asker: Asker, fence: Fence | None = None) -> Log:
+        database, enabled = self.database(fence), self.settings.log
         return Log(database, asker, self._models, self.corpus, enabled=enabled, masked=self._masked)
 
     def export(self, asker: Asker, category: str | None = None) -> dict[str, Any]:
@@ -107,7 +111,7 @@ class People:
         self._masked.clear()
         return erasure.purge(self.database(), asker)
 
-    def database(self) -> Database:
+    def database(self, fence: Fence | None = None) -> Database:
         with self._lock:
             database = self._database = self._database or self._storage.open(PEOPLE)
             due = time.monotonic() >= self._next_sweep
@@ -116,7 +120,7 @@ class People:
         if due:
             with suppress(StoreError):  # the next sweep will catch up
                 erasure.sweep(database, self._storage.agreed(self.settings).log_days)
-        return database
+        return fence.around(database) if fence else database
 
     def close(self) -> None:
         with self._lock:

@@ -16,6 +16,7 @@ from postilla.memory.log import Event
 from postilla.memory.values import checked_name, clip, new_id
 from postilla.service.people import People, check_memory_settings
 from postilla.service.request import Request
+from postilla.store.erasure import Fence
 from postilla.types import Answer, Hits, Notice
 
 if TYPE_CHECKING:
@@ -54,6 +55,11 @@ class Turn:
         self._timings: dict[str, float] = {}
         self._memory: TurnMemory | None = None
         self._restricted = False
+        self._fence = Fence(request.asker.tenant, request.asker.user, self._conversation)
+        settings = self._settings
+        if self._conversation or settings.log or settings.memory or settings.offload_input:
+            with suppress(StoreError):  # each write that fails will say so
+                self._fence.begin(people.database())
 
     def context(self) -> Request:
         """The question, with the earlier turns and the memories that bear on it."""
@@ -156,14 +162,15 @@ class Turn:
 
         source = f"conversation:{self._conversation}" if self._conversation else f"ask:{self._id}"
         with self._timed("memory"), self._despite("memory_unread"):
-            self._memory = memory = TurnMemory(self._people, request, source, self._events)
+            memory = TurnMemory(self._people, request, source, self._events, self._fence)
+            self._memory = memory
             with self._despite("memory_not_saved"):
                 memory.forget()
             return memory.recalled(memory.offloaded(request, self._conversation))
         return request
 
     def _store(self, conversation: str, answer: Answer, audiences: Audiences) -> None:
-        conversations = self._people.conversations(self._asked.asker)
+        conversations = self._people.conversations(self._asked.asker, self._fence)
         memory = self._memory
         question = memory.without_forgotten(memory.question) if memory else answer.question
         calls = memory.calls if memory else []
@@ -220,7 +227,7 @@ class Turn:
     def _write_log(self) -> bool:
         if self._settings.log:
             with self._despite("not_logged"):
-                log = self._people.log(self._asked.asker)
+                log = self._people.log(self._asked.asker, self._fence)
                 log.write(list(map(self._kept, self._events)), self._conversation, self._id)
                 return True
         return False

@@ -20,6 +20,7 @@ from postilla.memory.updates import telling_terms
 from postilla.memory.values import clip, storable
 from postilla.service.people import People
 from postilla.service.request import Request
+from postilla.store.erasure import Fence
 from postilla.text.language import detect_language
 from postilla.text.markers import escape_markers
 from postilla.text.terms import query_terms
@@ -44,16 +45,17 @@ _FOLLOW_UP = r"^\W*(?:and|but|what about|how about|e|ed|ma|invece)\b"
 
 
 class TurnMemory:
-    def __init__(self, people: People, request: Request, source: str, events: list[Event]):
+    def __init__(
+        self, people: People, request: Request, source: str, events: list[Event], fence: Fence
+    ) -> None:
         settings = people.settings
-        self._people = people
+        self._people, self._fence = people, fence
         self._said = request.question
         self._earlier = [one.content for one in request.history if one.role == "user"]
         self._source = clip(source, 200)
         self._events = events
-        self._notes = (
-            people.memory(request.asker, settings.memory_category) if settings.memory else None
-        )
+        category = settings.memory_category
+        self._notes = people.memory(request.asker, category, fence) if settings.memory else None
         self._writes_left = _MOST_WRITES if self._notes and not self._notes.read_only else 0
         self._fetched: list[Fact] = []
         self._told = told_in(self._said, self._notes.classifier) if self._notes else Told()
@@ -68,7 +70,7 @@ class TurnMemory:
     def offloaded(self, request: Request, conversation: str | None) -> Request:
         if not (self._people.settings.offload_input and self._people.settings.llm):
             return request
-        offloads = Offloads(self._people.database(), request.asker, conversation)
+        offloads = Offloads(self._people.database(self._fence), request.asker, conversation)
 
         def fetch(arguments: Mapping[str, Any]) -> Outcome:
             offset = arguments.get("offset", 0)

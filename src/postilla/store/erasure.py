@@ -1,7 +1,13 @@
 """Deleting and rewriting what is stored about people. `memory/erasure.py` says what and when."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, cast
 
+from postilla.errors import StoreError
 from postilla.store.conversations import MINE
 from postilla.store.database import Connection, Database, Row
 from postilla.store.memories import change_memories
@@ -18,7 +24,55 @@ _OVERDUE = {
     "unconsented": ("memories", "status = 'pending' AND created_at < ?"),
     "offloads": ("offloads", "conversation IS NULL AND created_at < ?"),
     "log": ("log", "time < ?"),
+    "erasures": ("erasures", "time < ?"),
 }
+
+
+class Fence:
+    """Keeps out a turn's writes, once any process has erased its user or its conversation."""
+
+    def __init__(self, tenant: str, user: str, conversation: str | None) -> None:
+        self._subjects = [_subject(tenant, user, None), _subject(tenant, user, conversation)]
+        self._earlier: set[str] = set()
+
+    def begin(self, database: Database) -> None:
+        """Erasures up to now do not count."""
+        self._earlier = self._marks(database)
+
+    def around(self, database: Database) -> Database:
+        return cast(Database, _Fenced(database, self))
+
+    def check(self, database: Database) -> None:
+        if self._marks(database) - self._earlier:
+            raise StoreError("Your data, or this conversation, was erased meanwhile.")
+
+    def _marks(self, database: Database) -> set[str]:
+        query = "SELECT mark FROM erasures WHERE subject IN (?, ?)"
+        return {row[0] for row in database.rows(query, self._subjects)}
+
+
+class _Fenced:
+    def __init__(self, database: Database, fence: Fence) -> None:
+        self._database, self._fence = database, fence
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._database, name)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._database.transaction() as db:
+            self._fence.check(self._database)  # under the lock that an erasure needs too
+            yield db
+
+
+def note(database: Database, tenant: str, user: str, conversation: str | None, time: str) -> None:
+    """Tell the fences, in the transaction that erases. With no conversation, it is the user."""
+    with database.transaction() as db:
+        db.execute(
+            "INSERT INTO erasures VALUES (?, ?, ?) "
+            "ON CONFLICT (subject) DO UPDATE SET mark = excluded.mark, time = excluded.time",
+            (_subject(tenant, user, conversation), os.urandom(6).hex(), time),
+        )
 
 
 def delete_user(database: Database, tenant: str, user: str) -> dict[str, int]:
@@ -68,6 +122,10 @@ def clock(database: Database) -> tuple[str | None, str | None]:
 def set_clock(database: Database, believed: str, doubted: str | None) -> None:
     with database.transaction() as db:
         db.execute("UPDATE clock SET believed = ?, doubted = ?", (believed, doubted))
+
+
+def _subject(*names: str | None) -> str:
+    return hashlib.sha256(json.dumps(names).encode()).hexdigest()
 
 
 def _delete(db: Connection, table: str, condition: str, *values: str) -> int:

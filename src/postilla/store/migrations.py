@@ -311,6 +311,10 @@ _PEOPLE = (
     ),
     # `memories.py` keeps the shelves up to date.
     _on_sqlite(*(f"DROP TRIGGER memory_{event}" for event in ("insert", "update", "delete"))),
+    (
+        # Who or what was erased lately, by digest, so that no answer under way brings it back.
+        "CREATE TABLE erasures (subject TEXT PRIMARY KEY, mark TEXT NOT NULL, time TEXT NOT NULL)",
+    ),
 )
 
 _ACCESS = (
