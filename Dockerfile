@@ -12,7 +12,7 @@ COPY scripts/install_torch.py scripts/
 RUN python scripts/install_torch.py
 COPY pyproject.toml README.md LICENSE ./
 COPY src src
-RUN pip install --constraint constraints.txt ".[ocr]" \
+RUN pip install --constraint constraints.txt ".[ocr,postgres]" \
     && useradd --create-home --uid 1000 postilla \
     && install --directory --owner postilla /data
 
