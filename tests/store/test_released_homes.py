@@ -1,4 +1,4 @@
-"""A home of each released format, which must open whole for ever. Never regenerate one."""
+"""Homes and backups of each released format, which must open whole for ever. Never remake one."""
 
 import shutil
 import sqlite3
@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from postilla import Asker, Postilla, PostillaError
+from postilla.service.backups import restore
+from postilla.service.sign_ins import SignIns
 
 ADA = Asker("ada")
+HERE = Path(__file__).parent
 
 
-@pytest.fixture(
-    params=sorted(Path(__file__).with_name("homes").glob("*.zip")), ids=lambda p: p.stem
-)
+@pytest.fixture(params=sorted(HERE.glob("homes/*.zip")), ids=lambda p: p.stem)
 def released(request, home):
     shutil.unpack_archive(request.param, home)
     return home
@@ -24,7 +25,22 @@ def released(request, home):
 def test_it_opens_whole(released, keeps_qdrant):
     if not keeps_qdrant:
         shutil.rmtree(released / "qdrant")
-    with Postilla(released) as app:
+    check_what_every_format_holds(released)
+
+
+def test_a_home_of_format_2_keeps_what_that_format_added(home):
+    shutil.unpack_archive(HERE / "homes" / "format-2.zip", home)
+    check_what_format_2_added(home)
+
+
+def test_a_backup_of_format_2_is_restored_whole(home, each_database):
+    restore(HERE / "backups" / "format-2.zip", home)
+    check_what_every_format_holds(home)
+    check_what_format_2_added(home)
+
+
+def check_what_every_format_holds(home):
+    with Postilla(home) as app:
         (turn,) = app.conversations(ADA).get("first").turns
 
         assert "60 euros" in turn.as_answer().citations[0].quote
@@ -43,6 +59,25 @@ def test_it_opens_whole(released, keeps_qdrant):
             in app.ask("When are salaries reviewed?", asker=Asker("bo", groups=("hr",))).answer
         )
         assert app.reindex().embedded == 0
+
+
+def check_what_format_2_added(home):
+    board = Asker("bo", "acme", ("board",))
+    with Postilla(home, oidc_issuer="https://login.example.com", oidc_client_id="postilla") as app:
+        admin = app.administration(Asker("marta", admin=True))
+        (change,) = app.changes("travel.md", asker=ADA)
+        (plan,) = app.documents(board)
+
+        assert "50 euros" in str(change.differences)
+        assert app.ask("Do I keep the guest pass?", asker=Asker("bo")).taught
+        assert [term.word for term in admin.teaching.terms()] == ["furlough"]
+        assert "People Team" in {file.owner for file in admin.documents()}
+        assert "The limit is too low." in str(admin.inbox.list().items)
+        assert app.tokens.list()[0].expires_at > "2100"
+        assert SignIns(app.settings, app.tokens).find("subject-1").asker.user == "ada"
+        assert app.documents(Asker("bo", "acme")) == []
+        with app.original(plan.id, board)[1] as original:
+            assert original.read() == b"The Lyon office closes in June."
 
 
 @pytest.mark.parametrize(
