@@ -33,6 +33,7 @@ for name in list(os.environ):
         del os.environ[name]
 
 on_sqlite_alone = pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
+also_on_postgres = pytest.mark.parametrize("module_home", [None, "postgres"], indirect=True)
 DATA = Path(__file__).parents[1] / "data"
 POLICIES = {
     "travel.md": """---
@@ -117,6 +118,16 @@ def each_database(request, monkeypatch):
     if request.param == "postgres":
         monkeypatch.setenv("POSTILLA_DATABASE_URL", request.getfixturevalue("database_url"))
     return request.param
+
+
+@pytest.fixture(scope="module")
+def module_home(request, tmp_path_factory):
+    """For a module's tests to share. Those marked `also_on_postgres` get a second one there."""
+    home = tmp_path_factory.mktemp("shared") / "home"
+    url = (
+        request.getfixturevalue("postgres").new_database() if getattr(request, "param", "") else ""
+    )
+    return write_files(home, {"postilla.toml": f'database_url = "{url}"\n'})
 
 
 @pytest.fixture(scope="session")

@@ -98,6 +98,7 @@ def test_chat_remembers_shows_sources_and_forgets(chat, cli):
     assert json.loads(cli("log", "--voted-up").out)["evidence"][0]["source"] == "travel.md"
 
 
+@pytest.mark.usefixtures("each_database")
 def test_conversations_are_listed_resumed_and_deleted(chat, cli):
     chat(["Are taxis refunded?", "/new", "How long is a password?"], "--conversation", "trip")
     chat(["Which hotel limit holds in Lyon?"], "--resume")

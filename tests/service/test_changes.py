@@ -51,6 +51,7 @@ def test_a_version_is_shown_only_to_who_could_see_it_and_can_see_the_document(ap
     assert not app.changes(asker=Asker("ada", "other", ("hr",)))
 
 
+@pytest.mark.usefixtures("each_database")
 def test_history_follows_a_rename_and_goes_with_its_document(app, policies, home):
     edit(app, policies, 70)
     (policies / "travel.md").rename(policies / "trips.md")
@@ -63,6 +64,7 @@ def test_history_follows_a_rename_and_goes_with_its_document(app, policies, home
     assert not app.changes()
 
 
+@pytest.mark.usefixtures("each_database")
 def test_uploads_and_superseding_documents_are_versions_too(app, policies):
     admin, later = app.administration(ADMIN), dt.date.today() + dt.timedelta(days=9)
     for euros, day in ((10, None), (20, str(later))):

@@ -8,7 +8,7 @@ from postilla import Asker, Postilla
 from postilla.errors import NotFoundError, UsageError
 from postilla.interfaces.cli.main import run
 from postilla.models.cross_encoder import CrossEncoder
-from tests.conftest import write_files
+from tests.conftest import also_on_postgres, write_files
 
 ADMIN, BOARD = Asker("dee", admin=True), Asker("ada", groups=("board", "sales"), admin=True)
 FILES = {
@@ -26,8 +26,8 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def office(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("conflicts")
+def office(module_home):
+    folder = module_home.parent
     with Postilla(folder / "home") as app:
         app.ingest(write_files(folder / "docs", FILES))
         yield app
@@ -56,6 +56,7 @@ def test_only_documents_that_the_admin_sees_and_that_share_readers_are_compared(
         office.conflicts(asker=Asker("cy"))
 
 
+@also_on_postgres
 def test_a_dismissal_lasts_until_a_sentence_is_edited(office, capsys, monkeypatch):
     home, docs = office.settings.home, office.settings.home.parent / "docs"
     taxi = next(one for one in office.conflicts() if one.figures)

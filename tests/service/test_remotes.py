@@ -80,6 +80,7 @@ def state(app):
 
 
 @both
+@pytest.mark.usefixtures("each_database")
 def test_only_what_changed_is_downloaded(app, drive):
     put(drive, {"metadata.csv": "source,groups\npay.md,hr\n", "pay.md": PAY, "film.mp4": "x"})
     put(drive, {".git/x.md": "Hidden.", "drafts/x.md": "A draft."})

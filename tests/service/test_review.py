@@ -12,7 +12,7 @@ from postilla.interfaces.cli.main import run
 from postilla.memory.log import Event
 from postilla.memory.values import new_id, now
 from postilla.text.delimited import spreadsheet
-from tests.conftest import POLICIES, write_files
+from tests.conftest import POLICIES, also_on_postgres, write_files
 from tests.memory.turns import files_holding
 
 ANN, BOB = Asker("ann"), Asker("bob")
@@ -25,8 +25,8 @@ NEVER = "However, the trip between home and the office is never refunded."
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("review")
+def shared(module_home):
+    folder = module_home.parent
     bonus = {"bonus.md": "# Board bonus\n\nThe board bonus is 9000 euros a year.\n"}
     with Postilla(folder / "home") as app:
         app.ingest(write_files(folder / "open", POLICIES))
@@ -83,6 +83,7 @@ def test_items_are_grouped_and_ordered_by_people(app, inbox):
     assert (party.people, party.times, party.unsure) == (1, 3, 3)
 
 
+@also_on_postgres
 def test_an_admin_reads_no_name_illness_or_closed_document(app, inbox):
     complain(app, ANN, TAXI, "Wrong, Giulia got more. I have pneumonia.")
     logged(app, BOB, "Can Kevin work from home during chemo?")
@@ -142,6 +143,7 @@ def test_teaching_stores_the_masked_wording_and_spares_a_look_alike(app, inbox):
     assert not files_holding(app.settings.home, "epilepsy") and not inbox.list().items
 
 
+@also_on_postgres
 def test_what_is_not_covered_is_refused_until_it_is_reopened(app, inbox):
     assert complain(app, ANN, TAXI).answered
     (item,) = inbox.list().items
@@ -173,6 +175,7 @@ def test_a_written_answer_is_masked_and_left_out_if_it_used_memory(app, inbox):
     assert written == {GYM: "Ask [name] about it.", TAXI: None}
 
 
+@also_on_postgres
 def test_a_dismissal_spares_later_questions_and_goes_with_its_asker(app, inbox):
     first = logged(app, ANN, GYM, days_ago=1)
     (item,) = inbox.list().items

@@ -146,6 +146,7 @@ def test_teaching_a_question_again_replaces_its_answer(office):
     assert len(office.teaching.answers()) == 1
 
 
+@pytest.mark.usefixtures("each_database")
 def test_it_follows_its_sentence_to_another_section_name_and_document(office):
     office.teach()
     office.write({"leave.md": f"# Special leave\n\n## Deaths\n\nWe are sorry.\n\n{RULE}\n"})
@@ -251,6 +252,7 @@ def test_each_audience_may_have_its_own_answer(office):
     assert office.served(asker=HR)[0][0] == "hr.md" and office.served()[0][0] == "leave.md"
 
 
+@pytest.mark.usefixtures("each_database")
 def test_a_duplicate_that_is_not_searched_can_be_taught(office):
     office.write({"copies/leave.md": LEAVE})
     office.teach(source="copies/leave.md")

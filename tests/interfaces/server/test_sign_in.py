@@ -17,6 +17,7 @@ from postilla.interfaces.http.routes import sign_in as routes
 from postilla.memory.values import now
 from postilla.service.sign_ins import SignIns
 from postilla.settings import Settings
+from tests.conftest import also_on_postgres
 from tests.interfaces.server.providers import (
     CLIENT_SECRET,
     new_key,
@@ -89,10 +90,10 @@ def provider(running_provider):
 
 
 @pytest.fixture(scope="module")
-def site(running_provider, tmp_path_factory):
-    home = tmp_path_factory.mktemp("sign-in")
+def site(running_provider, module_home):
+    home, stored = module_home, {"database_url": Settings.load(module_home).database_url}
     proxy = {"trusted_proxy": "127.0.0.1", "user_header": "X-User", "admin_group": "admins"}
-    write_settings(home, settings_for(running_provider) | proxy)
+    write_settings(home, settings_for(running_provider) | proxy | stored)
     with serving(home, requests_per_minute=1_000_000) as server:
         yield server
 
@@ -263,6 +264,7 @@ def test_signing_out_ends_that_session_on_the_server(site, provider):
     assert browser.me is None and elsewhere.me
 
 
+@also_on_postgres
 def test_only_the_tenant_s_admin_signs_a_person_out_everywhere(site, provider):
     spared = signed_in(site)
     provider.claims = {"sub": "leaver", "name": "Lea Ver"}
@@ -308,6 +310,7 @@ def test_claims_about_someone_else_are_ignored(site, provider):
     assert signed_in(site).me["groups"] == []
 
 
+@also_on_postgres
 def test_a_linked_user_keeps_their_history(site, provider, signin):
     site.app.conversations(Asker("bo", "acme")).begin("old", "Where is the canteen?")
     provider.claims = {"sub": "bo-at-provider", "groups": ["sales"]}
