@@ -155,6 +155,7 @@ def test_a_sweep_leaves_the_home_alone(cli, app, questions, policies, home):
     assert catalogue(home) == before
 
 
+@pytest.mark.usefixtures("each_database")
 def test_a_home_apart_never_uses_the_server(app, home, monkeypatch):
     monkeypatch.setenv("QDRANT_URL", "not an address")
     with homes.copy_of(app.settings) as copy, open_apart(copy, app.settings, print) as apart:

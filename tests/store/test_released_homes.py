@@ -1,5 +1,6 @@
 """Homes and backups of each released format, which must open whole for ever. Never remake one."""
 
+import gzip
 import shutil
 import sqlite3
 from contextlib import closing
@@ -35,6 +36,14 @@ def test_a_home_of_format_2_keeps_what_that_format_added(home):
 
 def test_a_backup_of_format_2_is_restored_whole(home, each_database):
     restore(HERE / "backups" / "format-2.zip", home)
+    check_what_every_format_holds(home)
+    check_what_format_2_added(home)
+
+
+def test_a_postgresql_database_of_format_2_opens_whole(home, postgres, database_url, monkeypatch):
+    dump = gzip.decompress((HERE / "homes" / "format-2.sql.gz").read_bytes())  # pg_dump --inserts
+    postgres.sql(dump, database_url)
+    monkeypatch.setenv("POSTILLA_DATABASE_URL", database_url)
     check_what_every_format_holds(home)
     check_what_format_2_added(home)
 
