@@ -17,6 +17,11 @@ def compared(old, new, language="en"):
     return differences(read(old), read(new), language)
 
 
+def test_a_heading_is_not_a_rewording_of_a_sentence():
+    found = compared("Night trains are not refunded.", "# Night trains")
+    assert [one.kind for one in found] == ["removed", "added"]
+
+
 def test_figures_come_first_and_unchanged_sentences_are_left_out():
     found = compared(
         "Ask your manager first. Receipts are kept. Tips are refunded. Taxis cost up to 60 euros.",

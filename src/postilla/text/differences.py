@@ -29,6 +29,7 @@ class Sentence:
     text: str
     section: str
     start: int
+    is_heading: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ class Difference:
 def sentences_of(text: str, spans: Iterable[Span]) -> list[Sentence]:
     """The sentences of a document. A heading or a table's row counts as one."""
     return [
-        Sentence(block[start:end], span.section, span.start + start)
+        Sentence(block[start:end], span.section, span.start + start, span.kind == "heading")
         for span in spans
         for block in [text[span.start : span.end]]
         for start, end in (
@@ -119,6 +120,7 @@ def _successors(
         for before in gone
         for after in come
         if is_small or before.section == after.section
+        if before.is_heading == after.is_heading
         for ours, theirs in [(wording[before], wording[after])]
         if (share := 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)) >= _ALIKE
         and _plain(before.text) != _plain(after.text)
