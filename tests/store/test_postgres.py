@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -18,6 +19,7 @@ from postilla.service import backups
 from postilla.service.parts import storage_of
 from postilla.settings import Settings
 from postilla.store import transfer
+from postilla.store.connections import REST_SECONDS, Connections
 from postilla.store.migrations import CATALOGUE
 from tests.conftest import write_files
 from tests.postgres_server import PASSWORD, tables_holding
@@ -123,7 +125,16 @@ def test_nothing_is_answered_while_the_database_is_away(server, policies, postgr
         errors = [future.exception(60) for future in list(map(pool.submit, calls))]
 
     assert all(isinstance(one, StoreError) and PASSWORD not in str(one) for one in errors), errors
+    time.sleep(REST_SECONDS)
     assert "60 euros" in app.ask(TAXI).answer
+
+
+def test_only_the_first_of_a_queue_waits_for_a_silent_database(database_url, postgres, monkeypatch):
+    monkeypatch.setattr("postilla.store.connections.REST_SECONDS", 600)
+    with closing(Connections(database_url)) as connections, postgres.frozen():
+        for said in ("timeout expired", "it does not answer"):
+            with pytest.raises(StoreError, match=said):
+                connections.rows("SELECT 1", ())
 
 
 def test_a_restart_between_requests_goes_unnoticed(server, postgres):

@@ -24,6 +24,8 @@ from postilla.text.markers import one_line
 SCHEMA = "postilla"
 _MOST_READS = 8  # at once; each transaction and each lock has a connection besides
 _SILENT_SECONDS = 1  # before a server that does not reply is asked whether it is there
+# After it has not, callers fail at once for so long. Else those in a queue would each wait in turn.
+REST_SECONDS = 0.5
 # The URL may overrule these. A standby is refused, since it may lack the latest restrictions.
 _OPTIONS: dict[str, Any] = {
     "application_name": "postilla",
@@ -98,6 +100,7 @@ class Connections:
         self._reads = threading.Semaphore(_MOST_READS)
         self._retrying = threading.Lock()
         self._is_silent = False  # the last attempt to connect got no reply
+        self._next_try = 0.0
 
     def rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         with self._explained():
@@ -188,7 +191,7 @@ class Connections:
     def _dial(self) -> _Connection:
         """While the server is silent, one thread at a time waits for it. The others fail."""
         is_retry = self._is_silent
-        if is_retry and not self._retrying.acquire(blocking=False):
+        if is_retry and (time.monotonic() < self._next_try or not self._retrying.acquire(False)):
             raise errors.ConnectionTimeout("it does not answer")
         try:
             connection = _Connection.connect(
@@ -199,6 +202,7 @@ class Connections:
                 **self._options,
             )
         except psycopg.OperationalError as error:
+            self._next_try = time.monotonic() + REST_SECONDS
             self._is_silent = isinstance(error, errors.ConnectionTimeout)
             if self._is_silent:
                 self._drop_idle()

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ import pytest
 
 from postilla import Asker, Postilla
 from postilla.interfaces.http.replies import discreet
-from postilla.store.connections import Connections
+from postilla.store.connections import REST_SECONDS, Connections
 from tests.interfaces.server.providers import scripted_provider, settings_for
 from tests.interfaces.server.support import ASKERS, BONUS, TAXI, serving, until, write_documents
 from tests.interfaces.server.test_sign_in import Browser
@@ -151,6 +152,7 @@ def test_nothing_is_served_while_the_database_is_away(pair, postgres, home, stat
         for reply in replies:
             assert (reply.status_code, reply.headers["retry-after"]) == (503, "5")
             assert not any(word in reply.text for word in ("postgres", "127.0.0.1", PASSWORD))
+        time.sleep(REST_SECONDS)
         assert {send().status_code for send in requests} == {200}
 
 
