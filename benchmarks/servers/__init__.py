@@ -1,0 +1,1 @@
+"""Measures several servers on one PostgreSQL: `python -m benchmarks.servers [PART...]`."""
