@@ -18,6 +18,7 @@ from postilla.errors import UnreadableFileError, UsageError
 
 FILE_NAME = "postilla.toml"
 _PREFIX = "POSTILLA_"
+DEFAULT_TENANT = "default"
 SECRETS = ("oidc_client_secret", "database_url")  # kept out of messages and backups
 _POSTGRESQL = ("postgresql://", "postgres://")
 _SWITCHES = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(

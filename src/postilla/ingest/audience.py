@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from postilla.errors import UnreadableFileError
-from postilla.store.records import DEFAULT_TENANT, Audience, FileState, Said
+from postilla.settings import DEFAULT_TENANT
+from postilla.store.records import Audience, FileState, Said
 
 EVERYONE = "everyone"
 

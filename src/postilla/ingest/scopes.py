@@ -13,8 +13,9 @@ from postilla.errors import UsageError
 from postilla.ingest.audience import said
 from postilla.ingest.sources import IsExcluded, rclone
 from postilla.ingest.sources.folder import Folder, inside, matcher
+from postilla.settings import DEFAULT_TENANT
 from postilla.store.home import UPLOADS_FOLDER
-from postilla.store.records import DEFAULT_TENANT, Audience, Said
+from postilla.store.records import Audience, Said
 from postilla.text.markers import one_line
 
 # Marks a scope that was removed or has moved. It is not listed, but its limits await its return.

@@ -26,10 +26,10 @@ from postilla.ingest.sources.folder import Folder
 from postilla.ingest.sources.remote import Remote
 from postilla.ingest.sources.uploads import Uploads
 from postilla.ingest.writing import Writer
-from postilla.settings import Settings
+from postilla.settings import DEFAULT_TENANT, Settings
 from postilla.store import syncs
 from postilla.store.catalogue import Catalogue
-from postilla.store.records import DEFAULT_TENANT, FileState, digest_of
+from postilla.store.records import FileState, digest_of
 from postilla.types import FileReport
 
 _FILES_A_STEP = 200  # compared between two looks for waiting questions

@@ -12,7 +12,7 @@ from postilla.service.parts import Parts
 from postilla.service.people import People
 from postilla.service.teaching import Teaching
 from postilla.service.upkeep import file_states, remove
-from postilla.store.records import DEFAULT_TENANT
+from postilla.settings import DEFAULT_TENANT
 from postilla.store.syncs import Sync, syncs
 from postilla.types import Asker, FileReport, IngestReport
 

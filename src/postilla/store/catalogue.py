@@ -65,7 +65,7 @@ class Catalogue:
 
     def set_manifest(self, manifest: Manifest) -> None:
         with self.database.transaction() as db:
-            _set_json(db, "manifest", {'"only"': 1}, asdict(manifest))
+            _set_json(db, "manifest", {'"only"': 1}, json.dumps(asdict(manifest)))
 
     def scopes(self) -> dict[tuple[str, str], dict[str, Any]]:
         """The remembered options of each root, and of each file that was ingested alone."""
@@ -74,7 +74,9 @@ class Catalogue:
 
     def set_scope(self, root: str, only: str, options: Mapping[str, Any]) -> None:
         with self.database.transaction() as db:
-            _set_json(db, "scopes", {"root": self.stored_root(root), '"only"': only}, options)
+            _set_json(
+                db, "scopes", {"root": self.stored_root(root), '"only"': only}, json.dumps(options)
+            )
 
     def drop_scope(self, root: str, only: str) -> None:
         with self.database.transaction() as db:
@@ -125,7 +127,7 @@ class Catalogue:
         """A limited file leaves a trace too. Without a `sample`, its trace keeps the one it has."""
         place, packed = [self.stored_root(root), source], json.dumps(flat(state))
         with self.database.transaction() as db:
-            _set_json(db, "files", {"root": place[0], "source": source}, flat(state))
+            _set_json(db, "files", {"root": place[0], "source": source}, packed)
             # A file that is skipped or unreadable has not yet taken over its path's limit.
             if state.digest:
                 db.execute("DELETE FROM departed WHERE root = ? AND source = ?", place)
@@ -268,7 +270,8 @@ class Catalogue:
         with self.database.transaction() as db:
             state = self.file(root, source)
             if state and state.limits and (state.digest or state.kept):
-                _set_json(db, "departed", {"root": place[0], "source": source}, flat(state))
+                packed = json.dumps(flat(state))
+                _set_json(db, "departed", {"root": place[0], "source": source}, packed)
             self.drop_documents(root, source)
             for table in ("files", "originals"):
                 db.execute(f"DELETE FROM {table} WHERE root = ? AND source = ?", place)
@@ -367,8 +370,8 @@ def _manifest(database: Database) -> Manifest | None:
     return Manifest.from_json(json.loads(rows[0][0])) if rows else None
 
 
-def _set_json(db: Connection, table: str, key: Mapping[str, object], value: object) -> None:
-    row, columns = [*key.values(), json.dumps(value)], ", ".join(key)
+def _set_json(db: Connection, table: str, key: Mapping[str, object], packed: str) -> None:
+    row, columns = [*key.values(), packed], ", ".join(key)
     db.execute(
         f"INSERT INTO {table} VALUES {marks(row)} "
         f"ON CONFLICT ({columns}) DO UPDATE SET json = excluded.json",

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from postilla.store.conversations import MINE
 from postilla.store.database import Connection, Database, Row, marks, rows_among
 from postilla.types import Asker
 
@@ -81,14 +82,14 @@ class MemoryRows:
         return {row[0]: row[1] for row in rows}
 
     def descriptions(self) -> dict[str, str]:
-        query = 'SELECT name, description FROM categories WHERE tenant = ? AND "user" = ?'
+        query = f"SELECT name, description FROM categories WHERE {MINE}"
         return {row[0]: row[1] for row in self._database.rows(query, self._user)}
 
     def describe_category(self, name: str, description: str | None) -> None:
         """None takes the category off the asker's list."""
         key = (*self._user, name)
         with self._database.transaction() as db:
-            db.execute('DELETE FROM categories WHERE tenant = ? AND "user" = ? AND name = ?', key)
+            db.execute(f"DELETE FROM categories WHERE {MINE} AND name = ?", key)
             if description is not None:
                 db.execute("INSERT INTO categories VALUES (?, ?, ?, ?)", (*key, description))
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from postilla.errors import StoreError
+from postilla.settings import DEFAULT_TENANT
 from postilla.types import Anchor, Asker, Block, Chunk, Document, Excerpt, Link, Span
 
 # Raise it when points, terms or chunks change meaning; stored blocks are then indexed afresh.
 INDEX_FORMAT = 2
-DEFAULT_TENANT = "default"
 # Ends the source of a version that stays in force until its replacement takes effect.
 PREVIOUS = " (previous version)"
 

@@ -13,7 +13,6 @@ import typer
 from postilla.errors import UsageError
 from postilla.interfaces.cli.common import emit, progress, say_line, warn_line
 from postilla.interfaces.cli.options import (
-    DEFAULT_TENANT,
     Family,
     Groups,
     JsonOptions,
@@ -21,7 +20,7 @@ from postilla.interfaces.cli.options import (
     User,
     asker_of,
 )
-from postilla.settings import RANGES
+from postilla.settings import DEFAULT_TENANT, RANGES
 from postilla.types import FileReport, IngestReport, Progress
 
 _LISTED = 20  # files of one kind, before the rest are only counted

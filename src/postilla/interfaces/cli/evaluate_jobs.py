@@ -22,8 +22,8 @@ from postilla.eval.run import Run, evaluate
 from postilla.eval.searches import unseen
 from postilla.eval.sweep import sweep
 from postilla.interfaces.cli.common import progress, warn
-from postilla.interfaces.cli.options import DEFAULT_TENANT, JsonOptions, asker_of
-from postilla.settings import Settings
+from postilla.interfaces.cli.options import JsonOptions, asker_of
+from postilla.settings import DEFAULT_TENANT, Settings
 from postilla.types import Asker
 
 

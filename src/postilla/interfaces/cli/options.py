@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from postilla.interfaces.cli.common import emit, say, warn
-from postilla.settings import Settings
+from postilla.settings import DEFAULT_TENANT, Settings
 
 if TYPE_CHECKING:
     from postilla.service.app import Postilla
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # These and --json may also stand before the command.
 LEADING = ("--home", "--user", "--tenant", "--group", "--llm")
-DEFAULT_TENANT = "default"
 
 
 def _switch(help: str, default: bool) -> Any:
